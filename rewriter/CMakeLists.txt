@@ -1,0 +1,10 @@
+add_library(memcuda_frontend STATIC Frontend.cpp)
+target_link_libraries(memcuda_frontend PUBLIC memcuda_clang)
+target_compile_definitions(memcuda_frontend PRIVATE
+  MEMCUDA_CLANG_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
+
+add_subdirectory(sites)
+add_subdirectory(emission)
+add_subdirectory(accesses)
+add_subdirectory(cpu)
+add_subdirectory(twin)

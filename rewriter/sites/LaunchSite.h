@@ -1,0 +1,51 @@
+// What the host side of a file says about its annotated launches.
+#pragma once
+
+#include "runtime/abi/KernelTable.h"
+
+#include <string>
+#include <vector>
+
+namespace memcuda {
+
+/// What, besides the kernel's own code, bounds the accesses through a pointer argument.
+enum class Bound {
+  None,
+  /// A section of the directive belongs to it, or may.
+  Clause,
+  /// It points into an allocation that the compiler sees.
+  Allocation,
+  /// It is device or managed memory, or null, and needs no bound.
+  NotNeeded,
+};
+
+/// A pointer that is an argument of the launch, or lies inside one.
+struct PointerArgument {
+  unsigned parameter = 0;
+  /// Its distance from the start of that parameter.
+  unsigned offset = 0;
+  /// How the user would name it in a clause at this launch.
+  std::string spelling;
+  Bound bound = Bound::None;
+  /// The clause's or the allocation's text, for the report.
+  std::string boundText;
+  abi::SourceLine where;
+};
+
+/// One instantiation of a launch; a launch outside a template has one.
+struct LaunchInstance {
+  /// The kernel's device-side mangled name. Empty for a launch through a function pointer.
+  std::string kernelSymbol;
+  std::string kernelName;
+  std::vector<PointerArgument> pointers;
+};
+
+struct LaunchSite {
+  /// Where the launch statement begins.
+  abi::SourceLine where;
+  /// Whether the directive says `device(cpu)`.
+  bool onCpu = false;
+  std::vector<LaunchInstance> instances;
+};
+
+} // namespace memcuda

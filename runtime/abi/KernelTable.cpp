@@ -1,0 +1,70 @@
+#include "runtime/abi/KernelTable.h"
+
+#include <cassert>
+#include <cstring>
+#include <tuple>
+#include <type_traits>
+
+namespace memcuda::abi {
+namespace {
+
+// Each record lists its fields once, for both directions.
+auto fields(Node &n) { return std::tie(n.op, n.width, n.a, n.b, n.c, n.value); }
+auto fields(LoopTest &t) { return std::tie(t.comparison, t.expected); }
+auto fields(Loop &l) { return std::tie(l.tests, l.complete); }
+auto fields(SourceLine &s) { return std::tie(s.file, s.line, s.column); }
+auto fields(Parameter &p) { return std::tie(p.name, p.offset, p.bytes); }
+auto fields(Obstacle &o) { return std::tie(o.what, o.where); }
+auto fields(Variable &v) { return std::tie(v.symbol, v.bytes); }
+auto fields(UnitTable &u) { return std::tie(u.kernels, u.variables); }
+auto fields(Access &a) {
+  return std::tie(a.pointer, a.kind, a.offset, a.bytes, a.guard, a.certain, a.bounded, a.indirect,
+                  a.where);
+}
+auto fields(Pointer &p) {
+  return std::tie(p.name, p.parameter, p.offset, p.family, p.alignment, p.escapes, p.escapesAt);
+}
+auto fields(KernelTable &k) {
+  return std::tie(k.symbol, k.name, k.parameters, k.pointers, k.nodes, k.loops, k.accesses,
+                  k.usedVariables, k.writtenVariables, k.chunkObstacle, k.cpuObstacle);
+}
+
+/// Passes every scalar of `value` to `transfer`, which either reads it or overwrites it.
+template <class T, class Transfer> void walk(T &value, Transfer &transfer) {
+  if constexpr (std::is_scalar_v<T>) {
+    transfer(&value, sizeof value);
+  } else if constexpr (requires { value.resize(0); }) {
+    auto size = static_cast<uint32_t>(value.size());
+    walk(size, transfer);
+    value.resize(size);
+    for (auto &element : value)
+      walk(element, transfer);
+  } else {
+    std::apply([&](auto &...field) { (walk(field, transfer), ...); }, fields(value));
+  }
+}
+
+} // namespace
+
+std::string encode(const UnitTable &table) {
+  std::string bytes;
+  auto append = [&](const void *scalar, size_t size) {
+    bytes.append(static_cast<const char *>(scalar), size);
+  };
+  UnitTable copy = table;
+  walk(copy, append);
+  return bytes;
+}
+
+UnitTable decode(std::string_view bytes) {
+  auto consume = [&](void *scalar, size_t size) {
+    assert(size <= bytes.size() && "the table is cut short");
+    std::memcpy(scalar, bytes.data(), size);
+    bytes.remove_prefix(size);
+  };
+  UnitTable table;
+  walk(table, consume);
+  return table;
+}
+
+} // namespace memcuda::abi

@@ -1,0 +1,62 @@
+// What the compiler adds to each object file, and what that generated code calls.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace memcuda::abi {
+
+/// A box of blocks for a CPU kernel to run, one after another.
+struct CpuBlocks {
+  std::array<uint32_t, 3> gridSize;
+  std::array<uint32_t, 3> blockSize;
+  std::array<uint32_t, 3> origin;
+  /// At least 1 on every axis.
+  std::array<uint32_t, 3> extent;
+  /// The launch's dynamic shared memory, private to this call and aligned to 64 bytes.
+  std::byte *dynamicShared;
+};
+
+/// `arguments` is laid out as KernelTable::parameters says, and is aligned to 16 bytes.
+/// The function may throw, through the hooks below.
+using CpuKernel = void (*)(const std::byte *arguments, const CpuBlocks *blocks);
+
+/// The kernels and variables of one translation unit.
+struct Unit {
+  /// An encoded UnitTable.
+  const char *table;
+  uint64_t tableSize;
+  /// One per kernel of the table, null where there is no CPU version.
+  const CpuKernel *cpuKernels;
+  /// One per variable of the table: the initialised storage that CPU kernels use, or null.
+  std::byte *const *cpuVariables;
+};
+
+/// The last parameter of a kernel's twin, which runs a part of the kernel's grid.
+struct TwinBlocks {
+  /// Added to the hardware's block index when `list` is null.
+  std::array<uint32_t, 3> origin;
+  /// What the kernel sees as `gridDim`.
+  std::array<uint32_t, 3> gridSize;
+  /// Null, or device memory with x, y and z of each block; the hardware's grid is then 1-D.
+  const uint32_t *list;
+};
+static_assert(sizeof(TwinBlocks) == 32);
+
+/// A twin's name is its kernel's with this suffix.
+inline constexpr const char *twinSuffix = "_memcuda_twin";
+
+} // namespace memcuda::abi
+
+extern "C" {
+/// Called by a constructor in each object. `module` is the address of that object's CUDA module
+/// handle, which is filled in later.
+void memcuda_v1_register_unit(const memcuda::abi::Unit *unit, void ***module);
+
+/// A failed device `assert` or a trap in a CPU kernel. Throws. `file` may be null.
+[[noreturn]] void memcuda_v1_kernel_failed(const char *what, const char *file, uint32_t line);
+
+/// Device `printf` in a CPU kernel. `values` holds the arguments, each at its natural alignment.
+int memcuda_v1_printf(const char *format, const std::byte *values);
+}

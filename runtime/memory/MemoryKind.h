@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+namespace memcuda {
+
+enum class MemoryKind { Pageable, Pinned, Managed, Device };
+
+/// The allocation or registration around an address. Pageable memory has no known ends.
+struct MemoryRegion {
+  MemoryKind kind = MemoryKind::Pageable;
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+};
+
+} // namespace memcuda
