@@ -1,3 +1,7 @@
+include(Programs.cmake)
+
+add_subdirectory(gpu)
 add_subdirectory(unit)
 add_subdirectory(lit)
 add_subdirectory(programs)
+add_subdirectory(twin)

@@ -1,0 +1,27 @@
+# Each .cu file here is a program that exits 0 when it passes and 77 when it cannot run. Comment
+# lines at its top say how it differs from the others:
+#
+#   // FLAGS: -rdc=true                     compiler and linker flags
+#   // SOURCES: parts/kernels.cu            more files, from a subfolder
+#   // ENVIRONMENT: MEMCUDA_GPU_MEMORY=4M   variables for every run
+#   // MODES: emulated gpu                  where it runs, out of none, emulated and gpu
+
+function(read_setting file key result)
+  file(STRINGS ${file} lines REGEX "^// ${key}:")
+  list(TRANSFORM lines REPLACE "^// ${key}:" "")
+  list(JOIN lines " " text)
+  separate_arguments(words UNIX_COMMAND "${text}")
+  set(${result} ${words} PARENT_SCOPE)
+endfunction()
+
+file(GLOB programs CONFIGURE_DEPENDS *.cu)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${programs})
+foreach(file IN LISTS programs)
+  cmake_path(GET file STEM name)
+  read_setting(${file} FLAGS flags)
+  read_setting(${file} SOURCES sources)
+  read_setting(${file} ENVIRONMENT environment)
+  read_setting(${file} MODES modes)
+  memcuda_add_program(${name} SOURCES ${file} ${sources} FLAGS ${flags})
+  memcuda_add_program_tests(programs/${name} ${name} MODES ${modes} ENVIRONMENT ${environment})
+endforeach()

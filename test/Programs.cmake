@@ -1,0 +1,115 @@
+# Whole programs, built with the project's own compiler and run as tests.
+include_guard(GLOBAL)
+
+# One PTX version keeps it to one device compilation a file; other cards compile the PTX on loading.
+set(MEMCUDA_PROGRAM_ARCHITECTURE "-arch=compute_75;-code=compute_75,sm_90" CACHE STRING
+  "nvcc's architecture flags for the tests and samples")
+set(MEMCUDA_TEST_TIMEOUT 300 CACHE STRING "Seconds after which a test program has failed")
+
+# memcuda_add_program(<name> SOURCES <file>... [FLAGS <flag>...])
+#
+# Adds the target <name>, which builds bin/<name> in the current build folder. The flags go to both
+# the compiler and the linker.
+function(memcuda_add_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
+  set(flags ${MEMCUDA_PROGRAM_ARCHITECTURE} -O2 -std=c++17 -Xcompiler=-Wall,-Wextra)
+  if(MEMCUDA_WERROR)
+    list(APPEND flags -Xcompiler=-Werror)
+  endif()
+  list(APPEND flags ${arg_FLAGS})
+
+  set(objects)
+  foreach(source IN LISTS arg_SOURCES)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE shown)
+    string(MAKE_C_IDENTIFIER ${shown} stem)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.dir/${stem}.o)
+    add_custom_command(OUTPUT ${object}
+      COMMAND ${CMAKE_COMMAND} -E make_directory ${name}.dir
+      COMMAND memcuda ${flags} -MD -MF ${object}.d -c ${source} -o ${object}
+      DEPENDS memcuda ${source}
+      DEPFILE ${object}.d
+      COMMENT "Compiling ${shown} with memcuda"
+      VERBATIM)
+    list(APPEND objects ${object})
+  endforeach()
+
+  set(program ${CMAKE_CURRENT_BINARY_DIR}/bin/${name})
+  add_custom_command(OUTPUT ${program}
+    COMMAND ${CMAKE_COMMAND} -E make_directory bin
+    COMMAND memcuda ${objects} ${flags} -o ${program}
+    DEPENDS memcuda memcuda_runtime memcuda_wrap_list ${objects}
+    COMMENT "Linking ${name} with memcuda"
+    VERBATIM)
+  add_custom_target(${name} ALL DEPENDS ${program})
+  set_target_properties(${name} PROPERTIES MEMCUDA_PROGRAM ${program})
+endfunction()
+
+# The file that a target builds, be it from memcuda_add_program or from add_executable.
+function(memcuda_program_file target result)
+  get_target_property(program ${target} MEMCUDA_PROGRAM)
+  if(NOT program)
+    set(program $<TARGET_FILE:${target}>)
+  endif()
+  set(${result} ${program} PARENT_SCOPE)
+endfunction()
+
+# memcuda_add_test(<name> COMMAND <word>... [ENVIRONMENT <variable>=<value>...])
+#
+# Exit status 0 passes and 77 skips.
+function(memcuda_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${arg_ENVIRONMENT}" SKIP_RETURN_CODE 77 TIMEOUT ${MEMCUDA_TEST_TIMEOUT})
+endfunction()
+
+# Puts a target's program into the GPU bundle.
+function(memcuda_add_to_gpu_bundle target)
+  memcuda_program_file(${target} program)
+  add_dependencies(gpu_bundle ${target})
+  set_property(TARGET gpu_bundle APPEND PROPERTY MEMCUDA_PROGRAMS ${program})
+endfunction()
+
+# memcuda_add_gpu_test(<name> <target> [ENVIRONMENT <variable>=<value>...])
+#
+# A test that needs a real GPU: it is skipped without one, and it is part of the GPU bundle.
+function(memcuda_add_gpu_test name target)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ENVIRONMENT")
+  set(environment MEMCUDA_GPU=cuda ${arg_ENVIRONMENT})
+  memcuda_program_file(${target} program)
+  memcuda_add_test(${name} COMMAND needs_gpu ${program} ENVIRONMENT ${environment})
+  set_tests_properties(${name} PROPERTIES LABELS gpu)
+
+  memcuda_add_to_gpu_bundle(${target})
+  string(JOIN "\t" row ${name} $<PATH:GET_FILENAME,${program}> ${environment})
+  set_property(TARGET gpu_bundle APPEND_STRING PROPERTY MEMCUDA_TESTS "${row}\n")
+endfunction()
+
+# memcuda_add_program_tests(<prefix> <target> [MODES <mode>...] [ENVIRONMENT <variable>=<value>...])
+#
+# Runs a self-checking program in each of the modes none, emulated and gpu, or in those given. The
+# environment overrides a mode's own.
+function(memcuda_add_program_tests prefix target)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "MODES;ENVIRONMENT")
+  if(NOT arg_MODES)
+    set(arg_MODES none emulated gpu)
+  endif()
+  memcuda_program_file(${target} program)
+  set(whole MEMCUDA_CPU_SHARE=0 ${arg_ENVIRONMENT})
+  set(chunked MEMCUDA_CHUNK_BYTES=64K ${whole})
+  foreach(mode IN LISTS arg_MODES)
+    if(mode STREQUAL "none")
+      memcuda_add_test(${prefix}/none COMMAND ${program}
+        ENVIRONMENT MEMCUDA_GPU=none ${arg_ENVIRONMENT})
+    elseif(mode STREQUAL "emulated")
+      memcuda_add_test(${prefix}/emulated COMMAND ${program}
+        ENVIRONMENT MEMCUDA_GPU=emulated ${chunked})
+    elseif(mode STREQUAL "gpu")
+      memcuda_add_gpu_test(${prefix}/gpu ${target} ENVIRONMENT ${whole})
+      memcuda_add_gpu_test(${prefix}/gpu-chunked ${target} ENVIRONMENT ${chunked})
+    else()
+      message(FATAL_ERROR "${prefix}: the mode '${mode}' is not one of none, emulated and gpu")
+    endif()
+  endforeach()
+endfunction()
