@@ -6,12 +6,12 @@ set(MEMCUDA_PROGRAM_ARCHITECTURE "-arch=compute_75;-code=compute_75,sm_90" CACHE
   "nvcc's architecture flags for the tests and samples")
 set(MEMCUDA_TEST_TIMEOUT 300 CACHE STRING "Seconds after which a test program has failed")
 
-# memcuda_add_program(<name> SOURCES <file>... [FLAGS <flag>...])
+# memcuda_add_program(<name> SOURCES <file>... [LIBRARIES <target>...] [FLAGS <flag>...])
 #
 # Adds the target <name>, which builds bin/<name> in the current build folder. The flags go to both
 # the compiler and the linker.
 function(memcuda_add_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;FLAGS")
   set(flags ${MEMCUDA_PROGRAM_ARCHITECTURE} -O2 -std=c++17 -Xcompiler=-Wall,-Wextra)
   if(MEMCUDA_WERROR)
     list(APPEND flags -Xcompiler=-Werror)
@@ -35,10 +35,11 @@ function(memcuda_add_program name)
   endforeach()
 
   set(program ${CMAKE_CURRENT_BINARY_DIR}/bin/${name})
+  list(TRANSFORM arg_LIBRARIES REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE libraries)
   add_custom_command(OUTPUT ${program}
     COMMAND ${CMAKE_COMMAND} -E make_directory bin
-    COMMAND memcuda ${objects} ${flags} -o ${program}
-    DEPENDS memcuda memcuda_runtime memcuda_wrap_list ${objects}
+    COMMAND memcuda ${objects} ${libraries} ${flags} -o ${program}
+    DEPENDS memcuda memcuda_runtime memcuda_wrap_list ${objects} ${arg_LIBRARIES}
     COMMENT "Linking ${name} with memcuda"
     VERBATIM)
   add_custom_target(${name} ALL DEPENDS ${program})

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace bench {
+
+/// Random bits that depend only on the seed and the index, so that any thread can make any of them.
+inline uint32_t noise(uint32_t seed, uint32_t index) {
+  uint32_t bits = (index + seed * 0x9e3779b9U) * 0x85ebca6bU;
+  return ((bits ^ (bits >> 15)) * 0xc2b2ae35U) >> 8;
+}
+
+/// Random numbers from `low` up to `high`.
+struct Uniform {
+  uint32_t seed;
+  float low, high;
+
+  float operator()(int index) const {
+    return low + (high - low) * 0x1p-24f * int(noise(seed, index));
+  }
+};
+
+enum class Memory { Pageable, Managed, Pinned };
+
+/// A problem's host arrays, all in one kind of memory, and the right answer.
+class Data {
+public:
+  explicit Data(Memory memory) : memory(memory) {}
+
+  /// An array whose element `i` is `generate(i)` when a run starts.
+  template <class Generator> const auto *input(int count, Generator generate) {
+    using Element = decltype(generate(0));
+    auto *elements = static_cast<Element *>(allocate(count * sizeof(Element)));
+    auto fill = [=](int begin, int end) {
+      for (int i = begin; i < end; ++i)
+        elements[i] = generate(i);
+    };
+    addInput({count, fill});
+    return elements;
+  }
+
+  /// An array whose element `i` must be close to `reference(i)` when a run ends. Where that is
+  /// costly, only one element in `checkEvery` is compared; the others must still be written.
+  float *output(int count, const std::function<float(int)> &reference, int checkEvery = 1);
+
+  /// Writes the inputs afresh and poisons the outputs, which leaves all of them on the host.
+  void reset();
+
+  /// Throws if an output is wrong.
+  void check() const;
+
+  size_t bytes() const;
+
+private:
+  struct Allocation {
+    std::unique_ptr<void, void (*)(void *)> begin;
+    size_t bytes;
+  };
+  struct Input {
+    int count;
+    std::function<void(int begin, int end)> fill;
+  };
+  struct Output {
+    float *elements;
+    int count;
+    int checkEvery;
+    std::unique_ptr<float[]> expected;
+
+    void check(int begin, int end) const;
+  };
+
+  void *allocate(size_t size);
+  void addInput(Input input);
+
+  Memory memory;
+  std::vector<Allocation> allocations;
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+};
+
+} // namespace bench

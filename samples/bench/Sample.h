@@ -1,0 +1,52 @@
+// What a sample gives the benchmark: its data, and the same computation written in several ways.
+#pragma once
+
+#include "samples/bench/Data.h"
+#include "samples/bench/Timer.h"
+#include "samples/bench/helpers/DeviceArray.h"
+#include "samples/bench/helpers/Pipeline.h"
+#include "samples/bench/helpers/Prefetch.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+namespace bench {
+
+/// Each variant loops on its timer, and goes from host inputs to host outputs in every turn. It
+/// need not check its CUDA calls: the timer does.
+struct Variants {
+  /// `cudaMemcpy` on pageable memory.
+  std::function<void(Timer &)> plain;
+  /// Managed memory, prefetched both ways.
+  std::function<void(Timer &)> managed;
+  /// The expert's two, on pinned memory. `zeroCopy` may be empty.
+  std::function<void(Timer &, Pipeline &)> streams;
+  std::function<void(Timer &)> zeroCopy;
+  /// memcuda, on pageable and on pinned memory.
+  std::function<void(Timer &)> annotated;
+};
+
+struct Sample {
+  /// The name of its folder.
+  std::string_view name;
+  /// Allocates a problem that is `scale` times as many bytes as the full one.
+  Variants (*setUp)(Data &data, double scale);
+};
+
+/// All samples, in the order of the tables.
+const std::vector<Sample> &samples();
+
+/// Vector add on arrays of any length, for the table of latencies.
+Variants setUpLatency(Data &data, int length);
+
+inline int scaled(int size, double factor) { return std::max(1, int(size * factor)); }
+
+/// A function that gives a variant these as its last arguments.
+template <class... Arguments> auto bindArguments(Arguments... arguments) {
+  return [=](auto variant) { return [=](auto &...leading) { variant(leading..., arguments...); }; };
+}
+
+} // namespace bench

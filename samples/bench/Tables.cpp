@@ -1,0 +1,141 @@
+#include "samples/bench/Tables.h"
+
+#include "samples/bench/LineCounts.h"
+
+#include <iomanip>
+#include <iostream>
+#include <optional>
+#include <sstream>
+
+namespace bench {
+namespace {
+
+using Row = std::vector<std::string>;
+
+/// The first row is the heading. The first column is aligned left and the others right.
+void printTable(std::string_view caption, std::vector<Row> rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const Row &row : rows)
+    for (size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  Row rule;
+  for (size_t width : widths)
+    rule.push_back(std::string(width - 1, '-') + (rule.empty() ? '-' : ':'));
+  rows.insert(rows.begin() + 1, rule);
+
+  std::cout << '\n' << caption << "\n\n";
+  for (const Row &row : rows) {
+    for (size_t column = 0; column < row.size(); ++column)
+      std::cout << "| " << (column ? std::right : std::left) << std::setw(widths[column])
+                << row[column] << ' ';
+    std::cout << "|\n";
+  }
+}
+
+std::string fixed(double value, int decimals, std::string_view unit = "") {
+  if (std::isnan(value))
+    return "-";
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << value << unit;
+  return text.str();
+}
+
+std::string milliseconds(double value) { return fixed(value, 1); }
+std::string ratio(double value) { return fixed(value, 2, "x"); }
+
+std::string size(double bytes) {
+  constexpr double kibibyte = 1 << 10, mebibyte = 1 << 20;
+  return bytes < mebibyte ? fixed(bytes / kibibyte, 0, " KiB") : fixed(bytes / mebibyte, 0, " MiB");
+}
+
+using Ratios = std::array<double, 5>;
+
+Ratios ratiosOf(const Times &times) {
+  return {times.plain / times.pageable, times.managed / times.pageable,
+          times.expert() / times.pageable, times.expert() / times.pinned, times.plain / times.cold};
+}
+
+Row ratioRow(std::string_view label, const Ratios &ratios) {
+  Row row = {std::string(label)};
+  std::ranges::transform(ratios, std::back_inserter(row), ratio);
+  return row;
+}
+
+/// The geometric mean over the first three samples, which stream their arrays, if all of them ran.
+std::optional<Ratios> streamingMean(std::span<const Result> results) {
+  constexpr size_t streaming = 3;
+  Ratios mean;
+  mean.fill(1);
+  for (const Sample &sample : std::span(samples()).first(streaming)) {
+    auto result = std::ranges::find(results, sample.name, &Result::sample);
+    if (result == results.end())
+      return std::nullopt;
+    Ratios ratios = ratiosOf(result->times);
+    for (size_t i = 0; i < mean.size(); ++i)
+      mean[i] *= std::pow(ratios[i], 1.0 / streaming);
+  }
+  return mean;
+}
+
+std::string lines(std::string_view sample, std::string_view variant) {
+  for (const LineCount &count : lineCounts())
+    if (count.sample == sample && count.variant == variant)
+      return std::to_string(count.own) + (count.shared ? " + " + std::to_string(count.shared) : "");
+  return "-";
+}
+
+} // namespace
+
+void printMachine(const Machine &machine, const Options &options) {
+  std::cout << machine.gpu.data() << ", " << machine.cores << " CPU cores. Medians of "
+            << options.runs
+            << " runs, from host inputs to host outputs; every run's result is checked.\n";
+}
+
+void printTimes(std::span<const Result> results) {
+  std::vector<Row> rows = {{"Sample", "Data", "Plain", "Managed", "Streams", "Zero-copy", "memcuda",
+                            "memcuda, pinned", "memcuda, cold"}};
+  for (const auto &[sample, times] : results)
+    rows.push_back({std::string(sample), size(times.bytes), milliseconds(times.plain),
+                    milliseconds(times.managed), milliseconds(times.streams),
+                    milliseconds(times.zeroCopy), milliseconds(times.pageable),
+                    milliseconds(times.pinned), milliseconds(times.cold)});
+  printTable("Milliseconds. Plain and memcuda start from pageable memory; streams and zero-copy "
+             "from pinned.\n"
+             "Cold is a process's first launch, once its CUDA context exists.",
+             std::move(rows));
+}
+
+void printRatios(std::span<const Result> results) {
+  std::vector<Row> rows = {{"Sample", "Over plain", "Over managed", "Over expert",
+                            "Pinned, over expert", "Cold, over plain"}};
+  for (const auto &[sample, times] : results)
+    rows.push_back(ratioRow(sample, ratiosOf(times)));
+  if (std::optional<Ratios> mean = streamingMean(results))
+    rows.push_back(ratioRow("Geometric mean, first three", *mean));
+  printTable(
+      "memcuda's speed-up; below 1 it loses. The expert is the better of streams and zero-copy.",
+      std::move(rows));
+}
+
+void printLineCounts(std::span<const Result> results) {
+  std::vector<Row> rows = {{"Sample", "Plain", "Managed", "Streams", "Zero-copy", "memcuda"}};
+  for (const Result &result : results) {
+    Row &row = rows.emplace_back(1, std::string(result.sample));
+    for (const char *variant : {"plain", "managed", "streams", "zeroCopy", "annotated"})
+      row.push_back(lines(result.sample, variant));
+  }
+  printTable("Lines of host code, without error checks or host allocations: own + shared helpers.",
+             std::move(rows));
+}
+
+void printLatencies(const Latencies &latencies) {
+  std::vector<Row> rows = {{"Each array", "Plain", "memcuda", "Speed-up"}};
+  for (const auto &[bytes, plain, annotated] : latencies)
+    if (bytes != 0)
+      rows.push_back({size(bytes), fixed(plain * 1000, 0), fixed(annotated * 1000, 0),
+                      ratio(plain / annotated)});
+  printTable("Microseconds for a vector add on pageable memory.", std::move(rows));
+}
+
+} // namespace bench
