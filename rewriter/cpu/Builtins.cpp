@@ -1,0 +1,86 @@
+#include "rewriter/cpu/Builder.h"
+#include "rewriter/cpu/Lowering.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+
+using namespace llvm;
+
+namespace memcuda::cpu {
+namespace {
+
+/// `atomicAdd_block`, `atomicCAS_system` and kin. The unscoped ones are plain LLVM already.
+Value *scopedAtomic(Builder &builder, CallInst &call, StringRef operation) {
+  Sign sign = Sign::Signed;
+  if (operation == "min" || operation == "max") {
+    // Clang has one intrinsic for both signs. Only the name of the header's wrapper, such as
+    // __uAtomicMax_block, tells which is meant.
+    const DILocation *location = call.getDebugLoc();
+    StringRef wrapper = location ? location->getScope()->getSubprogram()->getName() : "";
+    if (!wrapper.starts_with("__") || !wrapper.contains("AtomicM"))
+      return nullptr;
+    sign = wrapper.starts_with("__u") ? Sign::Unsigned : Sign::Signed;
+  }
+  SmallVector<Value *> operands(drop_begin(call.args()));
+  return builder.atomic(operation, sign, call.getArgOperand(0), operands);
+}
+
+Value *intrinsic(Builder &builder, CallInst &call) {
+  switch (call.getIntrinsicID()) {
+  case Intrinsic::trap:
+  case Intrinsic::debugtrap:
+    return builder.fail("trap");
+  case Intrinsic::nvvm_membar_cta:
+    // All threads of a block run on one host thread.
+    return builder.CreateFence(AtomicOrdering::SequentiallyConsistent, SyncScope::SingleThread);
+  case Intrinsic::nvvm_membar_gl:
+  case Intrinsic::nvvm_membar_sys:
+    return builder.CreateFence(AtomicOrdering::SequentiallyConsistent);
+  case Intrinsic::nvvm_read_ptx_sreg_warpsize:
+    return builder.getInt32(32);
+  case Intrinsic::nvvm_read_ptx_sreg_clock:
+  case Intrinsic::nvvm_read_ptx_sreg_clock64:
+    return builder.CreateTrunc(builder.CreateIntrinsic(Intrinsic::readcyclecounter, {}),
+                               call.getType());
+  case Intrinsic::nvvm_prmt:
+    return builder.permuteBytes(call.getArgOperand(0), call.getArgOperand(1),
+                                call.getArgOperand(2));
+  default:
+    break;
+  }
+  StringRef name = call.getCalledFunction()->getName();
+  if (name.consume_front("llvm.nvvm.atomic."))
+    return scopedAtomic(builder, call, name.split('.').first);
+  return nullptr;
+}
+
+Value *systemCall(Builder &builder, CallInst &call) {
+  StringRef name = call.getCalledFunction()->getName();
+  if (name == "vprintf") {
+    return builder.callLibrary("memcuda_v1_printf", call.getType(),
+                               {call.getArgOperand(0), call.getArgOperand(1)});
+  }
+  if (name == "__assertfail") {
+    StringRef condition;
+    if (!getConstantStringInfo(call.getArgOperand(0), condition))
+      return builder.fail("assertion failed");
+    return builder.fail(("assertion '" + condition + "' failed").str());
+  }
+  return nullptr;
+}
+
+} // namespace
+
+bool lowerBuiltinCall(CallInst &call) {
+  const Function *callee = call.getCalledFunction();
+  if (!callee || !callee->isDeclaration())
+    return false;
+  Builder builder(call);
+  Value *result = callee->isIntrinsic() ? intrinsic(builder, call) : systemCall(builder, call);
+  if (result)
+    builder.replaceOriginal(result);
+  return result != nullptr;
+}
+
+} // namespace memcuda::cpu

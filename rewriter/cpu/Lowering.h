@@ -1,0 +1,24 @@
+// The stages that replace device operations by host code, one function at a time. Each leaves
+// alone what it does not know, which findObstacle then reports.
+#pragma once
+
+#include "llvm/IR/Instructions.h"
+
+namespace memcuda::cpu {
+
+/// Gives the GPU's result to what LLVM leaves undefined: overflow, long shifts, division by zero
+/// and conversions out of range.
+void defineArithmetic(llvm::Function &function);
+
+/// Makes loads, stores, atomics and fences the host's.
+void lowerMemory(llvm::Function &function);
+
+// Each of these returns whether it replaced `call`.
+
+/// The `__nv_*` functions behind CUDA's maths library and most of its intrinsics.
+bool lowerLibdeviceCall(llvm::CallInst &call);
+
+/// NVVM intrinsics, `printf`, `assert` and traps. Built-in variables are left for later.
+bool lowerBuiltinCall(llvm::CallInst &call);
+
+} // namespace memcuda::cpu

@@ -1,0 +1,38 @@
+// What a GPU thread knows about itself, as a structure that every function is given.
+#pragma once
+
+#include "llvm/IR/IRBuilder.h"
+
+namespace memcuda::cpu {
+
+enum class Builtin : uint8_t { ThreadIndex, BlockIndex, BlockSize, GridSize };
+
+/// Whether `function` is an intrinsic whose value comes from the context.
+bool isBuiltinVariable(const llvm::Function &function);
+
+/// The context holds the built-in variables and the address of each shared variable. Where
+/// everything is inlined it dissolves into registers.
+class ThreadContext {
+public:
+  explicit ThreadContext(llvm::Module &module);
+
+  /// Gives every defined function a last parameter for the context, and makes it read from there.
+  /// The functions are replaced; value handles follow them.
+  void passToFunctions();
+
+  llvm::Type *type() const { return layout; }
+  llvm::Value *slot(llvm::IRBuilderBase &builder, llvm::Value *context, Builtin builtin,
+                    unsigned axis) const;
+  llvm::Value *slot(llvm::IRBuilderBase &builder, llvm::Value *context,
+                    const llvm::GlobalVariable &shared) const;
+
+private:
+  void readBuiltins(llvm::Function &function) const;
+  void readSharedAddresses() const;
+
+  llvm::Module &module;
+  llvm::SmallVector<llvm::GlobalVariable *> sharedVariables;
+  llvm::StructType *layout;
+};
+
+} // namespace memcuda::cpu

@@ -1,0 +1,49 @@
+#include "rewriter/cpu/Variables.h"
+
+#include "rewriter/cpu/Reachable.h"
+
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
+
+using namespace llvm;
+
+namespace memcuda::cpu {
+
+bool isShared(const GlobalVariable &variable) {
+  return variable.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
+}
+
+bool isImmutable(const GlobalVariable &variable) {
+  return variable.isConstant() && variable.hasDefinitiveInitializer();
+}
+
+bool canMirror(const GlobalVariable &variable) {
+  return variable.hasInitializer() && !isShared(variable) && namedBy(variable).empty();
+}
+
+GlobalVariable *mirror(GlobalVariable &variable) {
+  auto *storage =
+      new GlobalVariable(*variable.getParent(), variable.getValueType(), /*isConstant=*/false,
+                         GlobalValue::InternalLinkage, variable.getInitializer());
+  storage->takeName(&variable);
+  // Programs read arrays through vector types, relying on how the GPU happens to place them.
+  storage->setAlignment(std::max(variable.getAlign().valueOrOne(), Align(16)));
+  storage->setExternallyInitialized(true);
+  variable.replaceAllUsesWith(ConstantExpr::getPointerCast(storage, variable.getType()));
+  variable.eraseFromParent();
+  return storage;
+}
+
+void defineBuiltinObjects(Module &module) {
+  for (StringRef name : {"threadIdx", "blockIdx", "blockDim", "gridDim"}) {
+    GlobalVariable *object = module.getNamedGlobal(name);
+    if (!object || !object->hasExternalWeakLinkage())
+      continue;
+    object->setInitializer(Constant::getNullValue(object->getValueType()));
+    object->setLinkage(GlobalValue::InternalLinkage);
+    object->setConstant(true);
+  }
+}
+
+} // namespace memcuda::cpu
