@@ -1,6 +1,7 @@
 #include "rewriter/cpu/Builder.h"
 
 #include "rewriter/accesses/UserLine.h"
+#include "rewriter/cpu/ThreadContext.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -40,6 +41,25 @@ CallInst *Builder::fail(StringRef what) {
   call->setDoesNotReturn();
   call->addFnAttr(Attribute::Cold);
   return call;
+}
+
+Value *Builder::specialRegister(StringRef name) {
+  constexpr unsigned warpSize = 32;
+  if (name == "warpsize")
+    return getInt32(warpSize);
+  if (name == "clock" || name == "clock64") {
+    return CreateTrunc(CreateIntrinsic(Intrinsic::readcyclecounter, {}),
+                       getIntNTy(name == "clock" ? 32 : 64));
+  }
+  if (name == "laneid" || name == "warpid") {
+    Value *rank = specialRegister("tid.z");
+    rank = CreateAdd(CreateMul(rank, specialRegister("ntid.y")), specialRegister("tid.y"));
+    rank = CreateAdd(CreateMul(rank, specialRegister("ntid.x")), specialRegister("tid.x"));
+    return CreateBinOp(name == "laneid" ? Instruction::URem : Instruction::UDiv, rank,
+                       getInt32(warpSize));
+  }
+  Intrinsic::ID intrinsic = Intrinsic::lookupIntrinsicID(("llvm.nvvm.read.ptx.sreg." + name).str());
+  return isBuiltinVariable(intrinsic) ? CreateIntrinsic(intrinsic, {}) : nullptr;
 }
 
 Value *Builder::shift(Instruction::BinaryOps opcode, Value *value, Value *amount) {

@@ -26,6 +26,9 @@ public:
   /// Ends the launch with an error at the original's line in the user's code.
   llvm::CallInst *fail(llvm::StringRef what);
 
+  /// The register that PTX calls `%name`, or null if the CPU has nothing like it.
+  llvm::Value *specialRegister(llvm::StringRef name);
+
   /// A shift whose amount is clamped to the width.
   llvm::Value *shift(llvm::Instruction::BinaryOps opcode, llvm::Value *value, llvm::Value *amount);
 

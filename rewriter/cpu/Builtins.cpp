@@ -37,12 +37,6 @@ Value *intrinsic(Builder &builder, CallInst &call) {
   case Intrinsic::nvvm_membar_gl:
   case Intrinsic::nvvm_membar_sys:
     return builder.CreateFence(AtomicOrdering::SequentiallyConsistent);
-  case Intrinsic::nvvm_read_ptx_sreg_warpsize:
-    return builder.getInt32(32);
-  case Intrinsic::nvvm_read_ptx_sreg_clock:
-  case Intrinsic::nvvm_read_ptx_sreg_clock64:
-    return builder.CreateTrunc(builder.CreateIntrinsic(Intrinsic::readcyclecounter, {}),
-                               call.getType());
   case Intrinsic::nvvm_prmt:
     return builder.permuteBytes(call.getArgOperand(0), call.getArgOperand(1),
                                 call.getArgOperand(2));
@@ -50,6 +44,8 @@ Value *intrinsic(Builder &builder, CallInst &call) {
     break;
   }
   StringRef name = call.getCalledFunction()->getName();
+  if (name.consume_front("llvm.nvvm.read.ptx.sreg."))
+    return builder.specialRegister(name);
   if (name.consume_front("llvm.nvvm.atomic."))
     return scopedAtomic(builder, call, name.split('.').first);
   return nullptr;

@@ -7,9 +7,14 @@ add_library(memcuda_cpu STATIC
   Handshakes.cpp
   HostObject.cpp
   HostTarget.cpp
+  InlinePtx.cpp
   Libdevice.cpp
   Memory.cpp
   Obstacles.cpp
+  PtxArithmetic.cpp
+  PtxMemory.cpp
+  PtxRegisters.cpp
+  PtxStatement.cpp
   Reachable.cpp
   ThreadContext.cpp
   Variables.cpp)

@@ -67,7 +67,7 @@ GlobalSet lowerOperations(Module &module) {
     for (CallInst *call : calls) {
       // The device's promises, such as never unwinding, do not hold for the lowered code.
       call->setAttributes(call->getAttributes().removeFnAttributes(module.getContext()));
-      if (!lowerLibdeviceCall(*call))
+      if (!lowerLibdeviceCall(*call) && !lowerInlinePtx(*call))
         lowerBuiltinCall(*call);
     }
   }

@@ -18,7 +18,10 @@ void lowerMemory(llvm::Function &function);
 /// The `__nv_*` functions behind CUDA's maths library and most of its intrinsics.
 bool lowerLibdeviceCall(llvm::CallInst &call);
 
-/// NVVM intrinsics, `printf`, `assert` and traps. Built-in variables are left for later.
+/// NVVM intrinsics, `printf`, `assert` and traps. ThreadContext lowers the built-in variables.
 bool lowerBuiltinCall(llvm::CallInst &call);
+
+/// Straight-line inline PTX, which is how half, bfloat16, cache hints and libcu++'s atomics arrive.
+bool lowerInlinePtx(llvm::CallInst &call);
 
 } // namespace memcuda::cpu

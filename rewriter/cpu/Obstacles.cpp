@@ -144,7 +144,7 @@ std::string checkGlobal(const GlobalValue &global, const GlobalSet &provided) {
     return "";
   if (const auto *function = dyn_cast<Function>(&global)) {
     bool portable = function->isIntrinsic() && !function->isTargetIntrinsic();
-    if (!function->isDeclaration() || portable || isBuiltinVariable(*function))
+    if (!function->isDeclaration() || portable || isBuiltinVariable(function->getIntrinsicID()))
       return "";
     return describeUndefined(*function);
   }

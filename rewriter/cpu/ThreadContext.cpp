@@ -63,9 +63,7 @@ void addArguments(Function &caller) {
 
 } // namespace
 
-bool isBuiltinVariable(const Function &function) {
-  return is_contained(registers, function.getIntrinsicID());
-}
+bool isBuiltinVariable(Intrinsic::ID intrinsic) { return is_contained(registers, intrinsic); }
 
 ThreadContext::ThreadContext(Module &module) : module(module) {
   for (GlobalVariable &variable : module.globals()) {

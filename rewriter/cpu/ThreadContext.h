@@ -7,8 +7,8 @@ namespace memcuda::cpu {
 
 enum class Builtin : uint8_t { ThreadIndex, BlockIndex, BlockSize, GridSize };
 
-/// Whether `function` is an intrinsic whose value comes from the context.
-bool isBuiltinVariable(const llvm::Function &function);
+/// Whether the value of `intrinsic` comes from the context.
+bool isBuiltinVariable(llvm::Intrinsic::ID intrinsic);
 
 /// The context holds the built-in variables and the address of each shared variable. Where
 /// everything is inlined it dissolves into registers.

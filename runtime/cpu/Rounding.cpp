@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <bit>
 #include <cfenv>
 #include <cmath>
 #include <limits>
@@ -107,4 +109,15 @@ double memcuda_v1_round_signed(int64_t value, int32_t precision, int32_t maxExpo
 double memcuda_v1_round_unsigned(uint64_t value, int32_t precision, int32_t maxExponent,
                                  Rounding rounding) {
   return roundToFormat(value, precision, maxExponent, rounding);
+}
+
+uint16_t memcuda_v1_atomic_add_bfloat(uint16_t *address, float value) {
+  std::atomic_ref<uint16_t> target(*address);
+  uint16_t old = target.load();
+  for (;;) {
+    float sum = std::bit_cast<float>(uint32_t{old} << 16) + value;
+    auto rounded = static_cast<float>(roundToFormat(sum, 8, 127, Rounding::Nearest));
+    if (target.compare_exchange_weak(old, std::bit_cast<uint32_t>(rounded) >> 16))
+      return old;
+  }
 }

@@ -26,6 +26,9 @@ double memcuda_v1_round_signed(int64_t value, int32_t precision, int32_t maxExpo
 double memcuda_v1_round_unsigned(uint64_t value, int32_t precision, int32_t maxExponent,
                                  memcuda::abi::Rounding rounding);
 
+/// Adds `value` to the bfloat16 at `address`, and returns the bits that were there.
+uint16_t memcuda_v1_atomic_add_bfloat(uint16_t *address, float value);
+
 // CUDA's functions of the same names. The float versions are computed through these.
 double memcuda_v1_sinpi(double x);
 double memcuda_v1_cospi(double x);

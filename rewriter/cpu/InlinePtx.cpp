@@ -1,0 +1,50 @@
+#include "rewriter/cpu/Lowering.h"
+#include "rewriter/cpu/PtxInstruction.h"
+
+#include "llvm/IR/InlineAsm.h"
+
+using namespace llvm;
+
+namespace memcuda::cpu {
+namespace {
+
+bool translate(Builder &builder, PtxRegisters &registers, PtxStatement &statement,
+               bool isVolatile) {
+  registers.followBraces(statement.braces);
+  if (statement.opcode.empty())
+    return statement.operands.empty();
+  if (statement.opcode == "reg" && statement.types.size() == 1) {
+    for (StringRef name : statement.operands)
+      registers.declare(name, statement.types[0].bits());
+    return true;
+  }
+  if (statement.opcode == "trap" || statement.opcode == "brkpt")
+    return builder.fail("trap") != nullptr;
+  // It may sleep for no time at all.
+  if (statement.opcode == "nanosleep")
+    return true;
+  PtxInstruction instruction(builder, registers, statement);
+  return instruction.translateMemory(isVolatile) || instruction.translateArithmetic();
+}
+
+} // namespace
+
+bool lowerInlinePtx(CallInst &call) {
+  const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
+  if (!assembly)
+    return false;
+  // Giving up half way leaves code behind, but the call then keeps its function off the CPU.
+  Builder builder(call);
+  PtxRegisters registers(builder, call);
+  for (PtxStatement &statement : parsePtx(assembly->getAsmString(), call.getContext())) {
+    if (!translate(builder, registers, statement, assembly->hasSideEffects()) ||
+        !statement.modifiers.empty())
+      return false;
+  }
+  if (!registers.understood())
+    return false;
+  builder.replaceOriginal(registers.result());
+  return true;
+}
+
+} // namespace memcuda::cpu
