@@ -33,6 +33,12 @@ bool lowerInlinePtx(CallInst &call) {
   const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
   if (!assembly)
     return false;
+  // Every cooperative grid group reads registers that only its barrier needs.
+  if (call.use_empty() && !assembly->hasSideEffects() && !call.getType()->isVoidTy() &&
+      !StringRef(assembly->getConstraintString()).contains("~{memory}")) {
+    call.eraseFromParent();
+    return true;
+  }
   // Giving up half way leaves code behind, but the call then keeps its function off the CPU.
   Builder builder(call);
   PtxRegisters registers(builder, call);

@@ -32,7 +32,8 @@ bool PtxInstruction::transfer(bool isVolatile) {
   // Cache hints and scopes mean nothing to a coherent host.
   statement.take({"global", "weak", "ca", "cg", "cs", "lu", "wb", "wt"});
   statement.take({"cta", "cluster", "gpu", "sys"});
-  isVolatile = (statement.take({"volatile", "cv"}) || isVolatile) && !statement.take({"nc"});
+  bool readOnly = statement.take({"nc"});
+  isVolatile = (statement.take({"volatile", "cv"}) || isVolatile) && !readOnly;
   bool ordered = statement.take({"relaxed", "acquire", "release"});
   bool loads = opcode == "ld";
   SmallVector<StringRef> members = membersOf(operand(loads ? 0 : 1));

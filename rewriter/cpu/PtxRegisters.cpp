@@ -72,6 +72,8 @@ Value *PtxRegisters::read(StringRef operand, unsigned bits) {
     return builder.CreateZExtOrTrunc(*value, type);
   if (std::optional<uint64_t> literal = parseLiteral(operand))
     return builder.CreateZExtOrTrunc(builder.getInt64(*literal), type);
+  if (operand == "WARP_SZ")
+    operand = "%warpsize";
   Value *special = operand.consume_front("%") ? builder.specialRegister(operand) : nullptr;
   return special ? builder.CreateZExtOrTrunc(special, type) : reject(type);
 }

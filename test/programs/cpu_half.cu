@@ -53,6 +53,8 @@ __global__ void accumulate(__half *single, __half2 *pair, __nv_bfloat16 *wide) {
   atomicAdd(wide, __float2bfloat16(1));
 }
 
+__global__ void doubled(const __half2 *in, __half2 *out) { *out = __ldg(in) + __ldcg(in); }
+
 int main() {
   bool allPassed = true;
   RUN_CHECKS(halves);
@@ -69,5 +71,10 @@ int main() {
   accumulate<<<25, 8>>>(sums.single, &sums.pair, sums.wide);
   EXPECT(float(sums.single[0]) == 200 && float(sums.wide[0]) == 200);
   EXPECT(float(sums.pair.x) == 100 && float(sums.pair.y) == -400);
+
+  __half2 result;
+#pragma memcuda launch
+  doubled<<<1, 1>>>(&sums.pair, &result);
+  EXPECT(float(result.x) == 200 && float(result.y) == -800);
   return ok();
 }

@@ -2,6 +2,7 @@
 #include "check.h"
 
 #include <climits>
+#include <cooperative_groups.h>
 #include <cuda/atomic>
 
 /// Recursive, so that the built-in variables are read in a function that is not inlined.
@@ -13,9 +14,7 @@ __device__ unsigned rankFrom(int axis) {
 }
 
 __global__ void ranks(uint2 *out, int firstAxis) {
-  unsigned block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-  unsigned rank =
-      ((block * blockDim.z + threadIdx.z) * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  auto rank = cooperative_groups::this_grid().thread_rank();
   unsigned lane;
   asm("mov.u32 %0, %%laneid;" : "=r"(lane));
   out[rank] = make_uint2(rankFrom(firstAxis), lane + warpSize);
