@@ -1,0 +1,10 @@
+add_library(memcuda_emission STATIC
+  Assembly.cpp
+  HostRewrite.cpp
+  Inclusions.cpp
+  Literals.cpp
+  RuntimeCalls.cpp
+  TokenEdits.cpp
+  TokenStream.cpp)
+target_link_libraries(memcuda_emission PUBLIC memcuda_frontend memcuda_sites)
+target_precompile_headers(memcuda_emission REUSE_FROM memcuda_pragmas)

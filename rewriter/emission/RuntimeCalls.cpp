@@ -1,0 +1,139 @@
+#include "rewriter/emission/RuntimeCalls.h"
+
+#include "rewriter/emission/Literals.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using llvm::formatv;
+using llvm::StringRef;
+
+namespace memcuda {
+namespace {
+
+std::string abiName(StringRef name) { return ("::memcuda::abi::" + name).str(); }
+
+std::string ownerText(const NamedOwner &owner) {
+  if (!owner.variableLength)
+    return owner.text;
+  return formatv("{0}{{{1}, sizeof {1}}", abiName("Extent"), owner.text);
+}
+
+/// `parameter` is empty for a Rest, whose calls have the same names as a Launch's.
+std::string candidateCalls(const Candidates &candidates, StringRef parameter) {
+  std::string calls;
+  for (const NamedOwner &owner : candidates.owners)
+    calls += formatv(".allocation({0}{1}{2})", parameter, parameter.empty() ? "" : ", ",
+                     ownerText(owner));
+  if (candidates.heap)
+    calls += formatv(".heap({0})", parameter);
+  if (candidates.loaned)
+    calls += formatv(".loaned({0})", parameter);
+  return calls;
+}
+
+/// The arguments of `sectionOf`, or a Rest.
+std::string sectionOperands(const Section &section, const SectionFacts &facts,
+                            const TokenStream &stream) {
+  std::string base = stream.spell(section.base.tokens);
+  if (facts.rest)
+    return formatv("{0}({1}){2}", abiName("Rest"), base, candidateCalls(*facts.rest, ""));
+  if (section.standsAlone() && facts.variableLength)
+    return formatv("&*{0}, 0, sizeof {0} / sizeof *{0}", base);
+  if (section.standsAlone())
+    return base;
+  return formatv("{0}{1}, {2}, {3}", facts.variableLength ? "&*" : "", base,
+                 section.first.empty() ? "0" : stream.spell(section.first.tokens),
+                 stream.spell(section.count.tokens));
+}
+
+std::string perBlock(const BlockVariables &variables, StringRef operands) {
+  std::string declarations;
+  if (variables.blockIdx)
+    declarations += "const auto blockIdx = memcudaBlock.index.as<::uint3>(); ";
+  if (variables.blockDim)
+    declarations += "const auto blockDim = memcudaBlock.size.as<::dim3>(); ";
+  if (variables.gridDim)
+    declarations += "const auto gridDim = memcudaBlock.grid.as<::dim3>(); ";
+  return formatv("{0}([&](const {1} &memcudaBlock) {{ {2}return {3}({4}); })", abiName("perBlock"),
+                 abiName("Block"), declarations, abiName("sectionOf"), operands);
+}
+
+StringRef clauseName(Intent intent) {
+  if (intent == Intent::InOut)
+    return "inout";
+  return intent == Intent::In ? "in" : "out";
+}
+
+std::string launchObject(const LaunchFacts &launch, const TokenStream &stream) {
+  const LaunchDirective &directive = *launch.directive;
+  const abi::SourceLine &where = launch.site.where;
+  std::string text =
+      formatv("{0}({{{1}, {2}, {3}, {4}})", abiName("Launch"), stringLiteral(where.file),
+              where.line, where.column, stringLiteral(directive.kernelText));
+  if (directive.placement != Placement::Auto)
+    text += formatv(".device({0}::{1})", abiName("Placement"),
+                    directive.placement == Placement::Gpu ? "Gpu" : "Cpu");
+  if (directive.async)
+    text += ".async()";
+  for (const auto &[section, facts] : llvm::zip_equal(directive.sections, launch.sections)) {
+    std::string operands = sectionOperands(section, facts, stream);
+    text += formatv(".{0}({1}, {2})", clauseName(section.intent), stringLiteral(section.text),
+                    section.isPerBlock() ? perBlock(section.blockVariables, operands) : operands);
+  }
+  for (const auto &[parameter, candidates] : launch.parameters)
+    text += candidateCalls(candidates, std::to_string(parameter));
+  return text;
+}
+
+void rewriteLaunch(const LaunchFacts &launch, const TokenStream &stream, TokenEdits &edits) {
+  edits.removePragma(launch.directive->extent);
+  std::string opening = launchObject(launch, stream) + ".stream(";
+  if (launch.stream.isValid()) {
+    edits.insertBefore(launch.stream, opening);
+    edits.insertBefore(launch.configurationEnd, ")");
+  } else {
+    edits.insertBefore(launch.configurationEnd,
+                       (launch.hasSharedBytes ? ", " : ", 0, ") + opening + ")");
+  }
+}
+
+/// The loans are temporaries, so they last until the call has returned.
+void lend(const LentArgument &argument, TokenEdits &edits) {
+  for (const NamedOwner &owner : argument.candidates.owners)
+    edits.wrap(
+        argument.range,
+        formatv("((void){0}({1}({2})), ", abiName("Loan"), abiName("ownerOf"), ownerText(owner)),
+        ")");
+  if (argument.candidates.heap)
+    edits.wrap(argument.range, abiName("lendHeap("), ")");
+}
+
+void noteBlock(const HeapSource &source, TokenEdits &edits) {
+  switch (source.kind) {
+  case HeapSource::Kind::Function:
+    return edits.wrap(source.range, abiName("noting("), ")");
+  case HeapSource::Kind::ProductFunction:
+    return edits.wrap(source.range, abiName("notingProduct("), ")");
+  case HeapSource::Kind::Array:
+    edits.wrap(source.range, abiName("notedArray("), ")");
+    return edits.wrap(source.count, abiName("counted("), ")");
+  case HeapSource::Kind::Object:
+    return edits.wrap(source.range, abiName("notedObject("), ")");
+  case HeapSource::Kind::AlreadyNoted:
+    return;
+  }
+}
+
+} // namespace
+
+void addRuntimeCalls(const HostFacts &facts, const TokenStream &stream, TokenEdits &edits) {
+  for (const LaunchFacts &launch : facts.launches)
+    rewriteLaunch(launch, stream, edits);
+  // Loans come first: in `f(new int[n])` the block must be noted inside the loan.
+  for (const LentArgument &argument : facts.loans)
+    lend(argument, edits);
+  for (const HeapSource &source : facts.heapSources)
+    noteBlock(source, edits);
+}
+
+} // namespace memcuda

@@ -1,0 +1,87 @@
+#include "rewriter/sites/HostAnalysis.h"
+
+#include "pragmas/Diagnostics.h"
+#include "rewriter/sites/KernelPointers.h"
+#include "rewriter/sites/ProgramIndex.h"
+#include "rewriter/sites/SourceLines.h"
+
+#include "clang/AST/ASTContext.h"
+
+using namespace clang;
+
+namespace memcuda {
+namespace {
+
+/// Says why Clang made no statement of a directive, unless Clang has said so.
+void reportLostDirective(const ProgramIndex &index, const LaunchDirective &directive,
+                         bool clangFailed) {
+  const FunctionDecl *function = index.functionAt(directive.location);
+  if (function && (!checkHostCode(directive, *function) || clangFailed))
+    return;
+  reportMissingLaunch(index.context().getDiagnostics(), directive.location);
+}
+
+void readConfiguration(const ASTContext &context, const CallExpr &configuration,
+                       LaunchFacts &facts) {
+  auto isWritten = [&](unsigned index) {
+    return index < configuration.getNumArgs() &&
+           !isa<CXXDefaultArgExpr>(configuration.getArg(index));
+  };
+  facts.hasSharedBytes = isWritten(2);
+  if (isWritten(3))
+    facts.stream = configuration.getArg(3)->getBeginLoc();
+  facts.configurationEnd = configuration.getRParenLoc();
+  for (const Expr *argument : configuration.arguments())
+    if (isa<PackExpansionExpr>(argument))
+      reportError(context.getDiagnostics(), argument->getBeginLoc(),
+                  "the configuration of an annotated launch cannot be a pack expansion");
+}
+
+/// The launch in each instantiation. Stops at the first with errors, which the others would repeat.
+std::vector<CheckedLaunch> checkInstances(const ProgramIndex &index, LaunchFacts &facts) {
+  std::vector<CheckedLaunch> instances;
+  for (const Stmt *statement : index.statementsOf(*facts.directive)) {
+    const FunctionDecl *function = index.functionOf(*statement);
+    if (!function) {
+      reportMissingLaunch(index.context().getDiagnostics(), facts.directive->location);
+      return {};
+    }
+    std::optional<CheckedLaunch> launch =
+        checkLaunch(*facts.directive, *splitAtComma(*statement), *function);
+    if (!launch)
+      return {};
+    readConfiguration(index.context(), *launch->call->getConfig(), facts);
+    if (!function->isDependentContext())
+      instances.push_back(std::move(*launch));
+  }
+  return instances;
+}
+
+} // namespace
+
+HostFacts analyzeHost(ASTContext &context, const std::deque<LaunchDirective> &directives,
+                      CanEdit canEdit) {
+  bool clangFailed = context.getDiagnostics().hasErrorOccurred();
+  ProgramIndex index(context, directives);
+  HostFacts facts;
+  for (const LaunchDirective &directive : directives) {
+    if (index.statementsOf(directive).empty())
+      reportLostDirective(index, directive, clangFailed);
+    LaunchFacts launch{&directive};
+    launch.site.where = sourceLineOf(context.getSourceManager(), directive.statement);
+    launch.site.onCpu = directive.placement == Placement::Cpu;
+    launch.sections.resize(directive.sections.size());
+    std::vector<CheckedLaunch> instances = checkInstances(index, launch);
+    (void)canEdit;
+    for (const CheckedLaunch &checked : instances) {
+      LaunchInstance &instance = launch.site.instances.emplace_back();
+      if (const FunctionDecl *kernel = checked.call->getDirectCallee())
+        instance.kernelSymbol = kernelSymbol(*kernel);
+      instance.kernelName = directive.kernelText;
+    }
+    facts.launches.push_back(std::move(launch));
+  }
+  return facts;
+}
+
+} // namespace memcuda

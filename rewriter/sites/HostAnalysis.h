@@ -1,0 +1,23 @@
+// Finds and checks the annotated launches of a translation unit.
+#pragma once
+
+#include "rewriter/sites/HostFacts.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+#include <deque>
+
+namespace clang {
+class ASTContext;
+}
+
+namespace memcuda {
+
+/// Whether text can be put around a range of tokens.
+using CanEdit = llvm::function_ref<bool(clang::SourceRange)>;
+
+/// The facts mean nothing if `context` has errors afterwards.
+HostFacts analyzeHost(clang::ASTContext &context, const std::deque<LaunchDirective> &directives,
+                      CanEdit canEdit);
+
+} // namespace memcuda

@@ -1,0 +1,87 @@
+// What the analysis of host code found, for emission to turn into edits.
+#pragma once
+
+#include "pragmas/Directive.h"
+#include "rewriter/sites/LaunchSite.h"
+
+#include <map>
+#include <optional>
+
+namespace memcuda {
+
+/// An expression for an object, which is safe to evaluate where it is to be used.
+struct NamedOwner {
+  std::string text;
+  bool variableLength = false;
+
+  bool operator==(const NamedOwner &) const = default;
+};
+
+/// The allocations that a pointer may lie in. The runtime finds out which one holds it.
+struct Candidates {
+  std::vector<NamedOwner> owners;
+  /// On the host it always points into a noted heap block.
+  bool heap = false;
+  /// A caller may have its allocation on loan.
+  bool loaned = false;
+
+  bool empty() const { return owners.empty() && !heap && !loaned; }
+};
+
+struct SectionFacts {
+  bool variableLength = false;
+  /// Set for a pointer that stands alone.
+  std::optional<Candidates> rest;
+};
+
+/// Holds for every instantiation of the launch.
+struct LaunchFacts {
+  const LaunchDirective *directive = nullptr;
+  LaunchSite site;
+
+  bool hasSharedBytes = false;
+  /// The first token of the user's stream, if there is one.
+  clang::SourceLocation stream;
+  /// The `>>>`.
+  clang::SourceLocation configurationEnd;
+
+  /// One for each of the directive's sections.
+  std::vector<SectionFacts> sections;
+  /// By the number of the kernel's parameter.
+  std::map<unsigned, Candidates> parameters;
+};
+
+/// An allocation whose block a launch will look up.
+struct HeapSource {
+  enum class Kind {
+    /// A C function whose last argument is the size. `range` is its name.
+    Function,
+    /// `calloc`, likewise.
+    ProductFunction,
+    /// `new T[count]` or `make_unique<T[]>(count)`.
+    Array,
+    /// `new T`.
+    Object,
+    /// Pinned memory, which the link-time layer notes.
+    AlreadyNoted,
+  };
+
+  Kind kind = Kind::Function;
+  clang::SourceRange range;
+  clang::SourceRange count;
+};
+
+/// An argument of a call whose allocation a launch in the callee needs.
+struct LentArgument {
+  clang::SourceRange range;
+  Candidates candidates;
+};
+
+/// An edit may be listed several times, once for each launch or instantiation that needs it.
+struct HostFacts {
+  std::vector<LaunchFacts> launches;
+  std::vector<HeapSource> heapSources;
+  std::vector<LentArgument> loans;
+};
+
+} // namespace memcuda

@@ -1,0 +1,219 @@
+#include "rewriter/sites/ProgramIndex.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+
+using namespace clang;
+
+namespace memcuda {
+namespace {
+
+template <class Map> auto entriesOf(const Map &map, const Decl &declaration) {
+  using Entries = ArrayRef<typename Map::mapped_type::value_type>;
+  auto found = map.find(declaration.getCanonicalDecl());
+  return found == map.end() ? Entries() : Entries(found->second);
+}
+
+} // namespace
+
+std::optional<Call> asCall(const Stmt &statement) {
+  if (const auto *construction = dyn_cast<CXXConstructExpr>(&statement))
+    return Call{construction,
+                construction->getConstructor(),
+                nullptr,
+                {construction->getArgs(), construction->getNumArgs()}};
+  const auto *expression = dyn_cast<CallExpr>(&statement);
+  if (!expression || !expression->getDirectCallee())
+    return std::nullopt;
+  Call call{expression,
+            expression->getDirectCallee(),
+            nullptr,
+            {expression->getArgs(), expression->getNumArgs()}};
+  if (const auto *memberCall = dyn_cast<CXXMemberCallExpr>(expression))
+    call.object = memberCall->getImplicitObjectArgument();
+  else if (isa<CXXOperatorCallExpr>(expression) && isa<CXXMethodDecl>(call.callee))
+    call.object = call.arguments.consume_front();
+  return call;
+}
+
+SmallVector<std::pair<const FieldDecl *, const Expr *>>
+fieldInitializers(const InitListExpr &list) {
+  const CXXRecordDecl *record = list.getType()->getAsCXXRecordDecl();
+  if (!record || !list.isSemanticForm() || list.getNumInits() == 0 || list.isTransparent())
+    return {};
+  if (const FieldDecl *member = list.getInitializedFieldInUnion())
+    return {{member, list.getInit(0)}};
+  SmallVector<std::pair<const FieldDecl *, const Expr *>> pairs;
+  unsigned next = record->getNumBases();
+  for (const FieldDecl *field : record->fields())
+    if (!field->isUnnamedBitField() && next < list.getNumInits())
+      pairs.emplace_back(field, list.getInit(next++));
+  return pairs;
+}
+
+/// The visitor finds declarations. Their statements are walked here, by `children()`, which
+/// includes the implicit nodes that show how each value is used.
+class ProgramIndex::Builder : public ConstDynamicRecursiveASTVisitor {
+public:
+  Builder(ProgramIndex &index, bool withSystemHeaders)
+      : index(index), withSystemHeaders(withSystemHeaders) {
+    ShouldVisitTemplateInstantiations = true;
+    ShouldWalkTypesOfTypeLocs = false;
+  }
+
+  bool TraverseDecl(const Decl *declaration) override {
+    if (!declaration ||
+        (!withSystemHeaders && declaration->getLocation().isValid() &&
+         index.context().getSourceManager().isInSystemHeader(declaration->getLocation())))
+      return true;
+    return ConstDynamicRecursiveASTVisitor::TraverseDecl(declaration);
+  }
+  bool TraverseStmt(const Stmt *) override { return true; }
+  bool TraverseTypeLoc(TypeLoc, bool) override { return true; }
+
+  bool VisitFunctionDecl(const FunctionDecl *function) override {
+    addFunction(*function, nullptr);
+    return true;
+  }
+  bool VisitVarDecl(const VarDecl *variable) override {
+    addInitializer(*variable, variable->getInit(), nullptr);
+    return true;
+  }
+  bool VisitFieldDecl(const FieldDecl *field) override {
+    addFieldInitializer(*field, field->getInClassInitializer());
+    return true;
+  }
+
+private:
+  void addFunction(const FunctionDecl &function, const LambdaExpr *lambda) {
+    if (!function.doesThisDeclarationHaveABody() || !function.getBody() ||
+        !index.roots.try_emplace(function.getBody(), &function).second)
+      return;
+    index.functions.push_back(&function);
+    if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&function)) {
+      for (const CXXCtorInitializer *initializer : constructor->inits()) {
+        index.roots.try_emplace(initializer->getInit(), &function);
+        if (const FieldDecl *field = initializer->getAnyMember())
+          addFieldInitializer(*field, initializer->getInit());
+        else
+          walk(initializer->getInit(), nullptr);
+      }
+    }
+    walk(function.getBody(), lambda);
+  }
+
+  void addInitializer(const ValueDecl &declaration, const Expr *value, const Stmt *parent) {
+    if (!value)
+      return;
+    index.initialized[value] = &declaration;
+    walk(value, parent);
+  }
+
+  void addFieldInitializer(const FieldDecl &field, const Expr *value) {
+    if (value)
+      index.initializers[field.getCanonicalDecl()].push_back(value);
+    addInitializer(field, value, nullptr);
+  }
+
+  void walk(const Stmt *statement, const Stmt *parent) {
+    if (!statement || !index.parents.try_emplace(statement, parent).second)
+      return;
+    record(*statement);
+    if (const auto *lambda = dyn_cast<LambdaExpr>(statement))
+      addLambda(*lambda);
+    if (const auto *declarations = dyn_cast<DeclStmt>(statement)) {
+      for (const Decl *declaration : declarations->decls()) {
+        if (const auto *variable = dyn_cast<VarDecl>(declaration))
+          addInitializer(*variable, variable->getInit(), statement);
+        else
+          TraverseDecl(declaration);
+      }
+    }
+    for (const Stmt *child : statement->children())
+      walk(child, statement);
+  }
+
+  void addLambda(const LambdaExpr &lambda) {
+    addFunction(*lambda.getCallOperator(), &lambda);
+    if (const FunctionTemplateDecl *generic = lambda.getDependentCallOperator())
+      for (const FunctionDecl *instantiation : generic->specializations())
+        addFunction(*instantiation, &lambda);
+  }
+
+  void record(const Stmt &statement) {
+    if (std::optional<CommaOperands> comma = splitAtComma(statement))
+      if (auto found = index.statements.find(comma->comma); found != index.statements.end())
+        found->second.push_back(&statement);
+
+    // A template's own text moves no values; its instantiations do.
+    const FunctionDecl *function = index.functionOf(statement);
+    if (function && function->isDependentContext())
+      return;
+    if (std::optional<Call> call = asCall(statement)) {
+      index.calls[call->callee->getCanonicalDecl()].push_back(*call);
+    } else if (const auto *name = dyn_cast<DeclRefExpr>(&statement)) {
+      index.uses[name->getDecl()->getCanonicalDecl()].push_back(name);
+    } else if (const auto *member = dyn_cast<MemberExpr>(&statement)) {
+      index.uses[member->getMemberDecl()->getCanonicalDecl()].push_back(member);
+    } else if (const auto *list = dyn_cast<InitListExpr>(&statement)) {
+      for (auto [field, value] : fieldInitializers(*list))
+        index.initializers[field->getCanonicalDecl()].push_back(value);
+    } else if (const auto *exit = dyn_cast<ReturnStmt>(&statement);
+               exit && exit->getRetValue() && function) {
+      index.results[function->getCanonicalDecl()].push_back(exit->getRetValue());
+    }
+  }
+
+  ProgramIndex &index;
+  bool withSystemHeaders;
+};
+
+ProgramIndex::ProgramIndex(ASTContext &context, const std::deque<LaunchDirective> &directives)
+    : astContext(context) {
+  bool withSystemHeaders = false;
+  for (const LaunchDirective &directive : directives) {
+    statements.try_emplace(directive.location);
+    withSystemHeaders |= context.getSourceManager().isInSystemHeader(directive.location);
+  }
+  Builder(*this, withSystemHeaders).TraverseAST(context);
+}
+
+const FunctionDecl *ProgramIndex::functionOf(const Stmt &statement) const {
+  for (const Stmt *outer = &statement; outer; outer = parentOf(*outer))
+    if (const FunctionDecl *function = roots.lookup(outer))
+      return function;
+  return nullptr;
+}
+
+const FunctionDecl *ProgramIndex::functionAt(SourceLocation location) const {
+  // A lambda is listed after the function around it.
+  for (const FunctionDecl *function : llvm::reverse(functions)) {
+    SourceRange body = function->getBody()->getSourceRange();
+    if (body.isValid() &&
+        context().getSourceManager().isPointWithin(location, body.getBegin(), body.getEnd()))
+      return function;
+  }
+  return nullptr;
+}
+
+ArrayRef<const Stmt *> ProgramIndex::statementsOf(const LaunchDirective &directive) const {
+  return statements.at(directive.location);
+}
+
+ArrayRef<const Expr *> ProgramIndex::usesOf(const ValueDecl &declaration) const {
+  return entriesOf(uses, declaration);
+}
+
+ArrayRef<const Expr *> ProgramIndex::initializersOf(const FieldDecl &field) const {
+  return entriesOf(initializers, field);
+}
+
+ArrayRef<const Expr *> ProgramIndex::resultsOf(const FunctionDecl &function) const {
+  return entriesOf(results, function);
+}
+
+ArrayRef<Call> ProgramIndex::callsOf(const FunctionDecl &function) const {
+  return entriesOf(calls, function);
+}
+
+} // namespace memcuda
