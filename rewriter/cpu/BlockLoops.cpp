@@ -14,7 +14,7 @@ namespace memcuda::cpu {
 namespace {
 
 constexpr unsigned maxThreadsPerBlock = 1024;
-const Align vectorAlignment(16);
+constexpr Align vectorAlignment = Align::Constant<16>();
 
 bool isOnlyRead(const Value &address) {
   return all_of(address.uses(), [](const Use &use) {
