@@ -41,6 +41,10 @@ struct Section {
   std::string text;
 
   bool standsAlone() const { return count.empty(); }
+  /// For a section that stands alone: how to write it with bounds.
+  std::string withBounds() const {
+    return (base.tokens.size() == 1 ? text : "(" + text + ")") + "[0 : count]";
+  }
   bool isPerBlock() const { return blockVariables.any(); }
 };
 

@@ -63,8 +63,8 @@ public:
                                  " has no size; cast the pointer to the type of its elements");
     if (section.standsAlone() &&
         (type->isIncompleteArrayType() || (type->isPointerType() && section.isPerBlock())))
-      error(location, "the size of '" + section.text + "' is not known; write '" + section.text +
-                          "[first : count]'");
+      error(location, "the size of '" + section.text + "' is not known; write '" +
+                          section.withBounds() + "'");
   }
 
   void checkBound(const Operand &operand, const Expr &bound, StringRef role) {

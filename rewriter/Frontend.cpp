@@ -67,6 +67,74 @@ protected:
   }
 };
 
+/// Moves the spaces out of `kernel << <grid, block>> >(arguments)`, which nvcc accepts and some
+/// editors produce. The text keeps its length, so everything else keeps its line and column.
+void joinChevrons(std::string &text) {
+  LangOptions language;
+  language.CPlusPlus = language.CPlusPlus11 = language.LineComment = true;
+  language.RawStringLiterals = language.CUDA = true;
+  Lexer lexer(SourceLocation(), language, text.data(), text.data(), text.data() + text.size());
+  auto follows = [&](StringRef wanted) {
+    return StringRef(lexer.getBufferLocation()).starts_with(wanted);
+  };
+  auto joinWithNext = [&] {
+    size_t space = lexer.getBufferLocation() - text.data();
+    std::swap(text[space], text[space + 1]);
+    lexer.seek(space + 1, /*IsAtStartOfLine=*/false);
+  };
+
+  bool afterOperator = false;
+  bool inConfiguration = false;
+  Token token;
+  for (lexer.LexFromRawLexer(token); token.isNot(tok::eof); lexer.LexFromRawLexer(token)) {
+    if (token.is(tok::lessless) && !afterOperator && follows(" <")) {
+      joinWithNext();
+      inConfiguration = true;
+    } else if (token.is(tok::greatergreater) && inConfiguration && follows(" >")) {
+      joinWithNext();
+      inConfiguration = false;
+    } else if (token.is(tok::greatergreatergreater)) {
+      inConfiguration = false;
+    }
+    afterOperator = token.is(tok::raw_identifier) && token.getRawIdentifier() == "operator";
+  }
+}
+
+/// A file whose text has been through joinChevrons.
+class JoinedFile : public llvm::vfs::File {
+public:
+  explicit JoinedFile(std::unique_ptr<llvm::vfs::File> file) : file(std::move(file)) {}
+
+  llvm::ErrorOr<llvm::vfs::Status> status() override { return file->status(); }
+  llvm::ErrorOr<std::string> getName() override { return file->getName(); }
+  std::error_code close() override { return file->close(); }
+
+  llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>>
+  getBuffer(const Twine &name, int64_t size, bool terminated, bool isVolatile) override {
+    auto buffer = file->getBuffer(name, size, terminated, isVolatile);
+    if (!buffer || !(*buffer)->getBuffer().contains("<< <"))
+      return buffer;
+    std::string text = (*buffer)->getBuffer().str();
+    joinChevrons(text);
+    return llvm::MemoryBuffer::getMemBufferCopy(text, name);
+  }
+
+private:
+  std::unique_ptr<llvm::vfs::File> file;
+};
+
+class JoiningFileSystem : public llvm::vfs::ProxyFileSystem {
+public:
+  JoiningFileSystem() : ProxyFileSystem(llvm::vfs::createPhysicalFileSystem()) {}
+
+  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> openFileForRead(const Twine &path) override {
+    auto file = ProxyFileSystem::openFileForRead(path);
+    if (!file)
+      return file;
+    return std::make_unique<JoinedFile>(std::move(*file));
+  }
+};
+
 /// The newest architecture that Clang knows and that is no newer than `architecture`.
 std::string knownArchitecture(unsigned architecture) {
   constexpr std::array known = {120U, 100U, 90U, 89U, 86U, 80U, 75U, 70U, 60U, 52U};
@@ -77,7 +145,9 @@ std::string knownArchitecture(unsigned architecture) {
 
 std::vector<std::string> commandLine(const SourceFile &source, Side side) {
   std::vector<std::string> command = {"clang++", "-fsyntax-only", "-x", "cuda", "-nocudalib"};
-  auto add = [&](std::initializer_list<std::string> words) { command.insert(command.end(), words); };
+  auto add = [&](std::initializer_list<std::string> words) {
+    command.insert(command.end(), words);
+  };
   add({"-resource-dir", MEMCUDA_CLANG_RESOURCE_DIR});
   add({"--cuda-gpu-arch=" + knownArchitecture(source.architecture)});
   if (source.cudaPath.empty())
@@ -86,6 +156,7 @@ std::vector<std::string> commandLine(const SourceFile &source, Side side) {
     add({"--cuda-path=" + source.cudaPath});
   // Without the device library Clang does not look for the toolkit's version or its PTX level.
   add({"-Xclang", "-target-sdk-version=12.9", "--cuda-feature=+ptx88"});
+  add({"-ferror-limit=100"});
   // What nvcc lets pass must not be an error here.
   add({"-Wno-everything", "-fgpu-defer-diag", "-Xclang", "-fcuda-allow-variadic-functions"});
   if (side == Side::Host) {
@@ -106,13 +177,15 @@ std::vector<std::string> commandLine(const SourceFile &source, Side side) {
 bool runFrontend(const SourceFile &source, Side side, std::unique_ptr<FrontendAction> action,
                  llvm::raw_ostream &messages) {
   DiagnosticOptions options;
-  options.ShowColors = messages.colors_enabled();
+  // Standard error says that colours are enabled even when it is no terminal.
+  options.ShowColors =
+      &messages == &llvm::errs() ? messages.has_colors() : messages.colors_enabled();
   options.ShowPresumedLoc = true;
   TextDiagnosticPrinter printer(messages, options);
-  auto files = llvm::makeIntrusiveRefCnt<FileManager>(FileSystemOptions(),
-                                                      llvm::vfs::createPhysicalFileSystem());
-  tooling::ToolInvocation invocation(commandLine(source, side),
-                                     std::make_unique<AsNvccAction>(std::move(action)), files.get());
+  auto files = llvm::makeIntrusiveRefCnt<FileManager>(
+      FileSystemOptions(), llvm::makeIntrusiveRefCnt<JoiningFileSystem>());
+  tooling::ToolInvocation invocation(
+      commandLine(source, side), std::make_unique<AsNvccAction>(std::move(action)), files.get());
   invocation.setDiagnosticConsumer(&printer);
   return invocation.run() && printer.getNumErrors() == 0;
 }

@@ -1,8 +1,7 @@
 #include "rewriter/sites/HostAnalysis.h"
 
 #include "pragmas/Diagnostics.h"
-#include "rewriter/sites/KernelPointers.h"
-#include "rewriter/sites/ProgramIndex.h"
+#include "rewriter/sites/SiteBounds.h"
 #include "rewriter/sites/SourceLines.h"
 
 #include "clang/AST/ASTContext.h"
@@ -21,8 +20,7 @@ void reportLostDirective(const ProgramIndex &index, const LaunchDirective &direc
   reportMissingLaunch(index.context().getDiagnostics(), directive.location);
 }
 
-void readConfiguration(const ASTContext &context, const CallExpr &configuration,
-                       LaunchFacts &facts) {
+void readConfiguration(const CallExpr &configuration, LaunchFacts &facts) {
   auto isWritten = [&](unsigned index) {
     return index < configuration.getNumArgs() &&
            !isa<CXXDefaultArgExpr>(configuration.getArg(index));
@@ -31,26 +29,28 @@ void readConfiguration(const ASTContext &context, const CallExpr &configuration,
   if (isWritten(3))
     facts.stream = configuration.getArg(3)->getBeginLoc();
   facts.configurationEnd = configuration.getRParenLoc();
-  for (const Expr *argument : configuration.arguments())
-    if (isa<PackExpansionExpr>(argument))
-      reportError(context.getDiagnostics(), argument->getBeginLoc(),
-                  "the configuration of an annotated launch cannot be a pack expansion");
 }
 
 /// The launch in each instantiation. Stops at the first with errors, which the others would repeat.
 std::vector<CheckedLaunch> checkInstances(const ProgramIndex &index, LaunchFacts &facts) {
+  DiagnosticsEngine &diagnostics = index.context().getDiagnostics();
   std::vector<CheckedLaunch> instances;
   for (const Stmt *statement : index.statementsOf(*facts.directive)) {
     const FunctionDecl *function = index.functionOf(*statement);
     if (!function) {
-      reportMissingLaunch(index.context().getDiagnostics(), facts.directive->location);
+      reportMissingLaunch(diagnostics, facts.directive->location);
       return {};
     }
     std::optional<CheckedLaunch> launch =
         checkLaunch(*facts.directive, *splitAtComma(*statement), *function);
-    if (!launch)
+    if (!launch) {
+      // Clang holds back the errors of code that it takes for device code.
+      if (!diagnostics.hasErrorOccurred())
+        reportErrorIn(*function, facts.directive->location,
+                      "this launch or its clauses are not valid host code");
       return {};
-    readConfiguration(index.context(), *launch->call->getConfig(), facts);
+    }
+    readConfiguration(*launch->call->getConfig(), facts);
     if (!function->isDependentContext())
       instances.push_back(std::move(*launch));
   }
@@ -70,15 +70,7 @@ HostFacts analyzeHost(ASTContext &context, const std::deque<LaunchDirective> &di
     LaunchFacts launch{&directive};
     launch.site.where = sourceLineOf(context.getSourceManager(), directive.statement);
     launch.site.onCpu = directive.placement == Placement::Cpu;
-    launch.sections.resize(directive.sections.size());
-    std::vector<CheckedLaunch> instances = checkInstances(index, launch);
-    (void)canEdit;
-    for (const CheckedLaunch &checked : instances) {
-      LaunchInstance &instance = launch.site.instances.emplace_back();
-      if (const FunctionDecl *kernel = checked.call->getDirectCallee())
-        instance.kernelSymbol = kernelSymbol(*kernel);
-      instance.kernelName = directive.kernelText;
-    }
+    boundPointers(index, checkInstances(index, launch), canEdit, launch, facts);
     facts.launches.push_back(std::move(launch));
   }
   return facts;

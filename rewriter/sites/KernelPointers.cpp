@@ -112,10 +112,7 @@ std::vector<KernelPointer> findKernelPointers(const ASTContext &context,
 }
 
 std::string kernelSymbol(const FunctionDecl &kernel) {
-  ASTContext &context = kernel.getASTContext();
-  const TargetInfo *device = context.getAuxTargetInfo();
-  std::unique_ptr<MangleContext> mangler(device ? context.createDeviceMangleContext(*device)
-                                                : context.createMangleContext());
+  std::unique_ptr<MangleContext> mangler(kernel.getASTContext().createMangleContext());
   if (!mangler->shouldMangleDeclName(&kernel))
     return kernel.getNameAsString();
   std::string symbol;

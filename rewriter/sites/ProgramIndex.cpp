@@ -134,6 +134,9 @@ private:
   }
 
   void addLambda(const LambdaExpr &lambda) {
+    for (const auto &[capture, value] : llvm::zip(lambda.captures(), lambda.capture_inits()))
+      if (lambda.isInitCapture(&capture))
+        addInitializer(*capture.getCapturedVar(), value, &lambda);
     addFunction(*lambda.getCallOperator(), &lambda);
     if (const FunctionTemplateDecl *generic = lambda.getDependentCallOperator())
       for (const FunctionDecl *instantiation : generic->specializations())
@@ -194,6 +197,11 @@ const FunctionDecl *ProgramIndex::functionAt(SourceLocation location) const {
       return function;
   }
   return nullptr;
+}
+
+bool ProgramIndex::knowsCodeOf(const FunctionDecl &function) const {
+  const auto *method = dyn_cast<CXXMethodDecl>(&function);
+  return roots.contains(function.getBody()) && !(method && method->isVirtual());
 }
 
 ArrayRef<const Stmt *> ProgramIndex::statementsOf(const LaunchDirective &directive) const {

@@ -17,6 +17,11 @@ struct Call {
   /// For a member function: the object, or a pointer to it.
   const clang::Expr *object = nullptr;
   llvm::ArrayRef<const clang::Expr *> arguments;
+
+  const clang::Expr *argumentFor(const clang::ParmVarDecl &parameter) const {
+    unsigned position = parameter.getFunctionScopeIndex();
+    return position < arguments.size() ? arguments[position] : nullptr;
+  }
 };
 
 /// Returns nothing for other statements, and for calls through pointers.
@@ -36,6 +41,9 @@ public:
   const clang::FunctionDecl *functionOf(const clang::Stmt &statement) const;
   /// The same for a place that may have no statement, because Clang rejected it.
   const clang::FunctionDecl *functionAt(clang::SourceLocation location) const;
+
+  /// Whether a call of `function` runs code that is indexed here, and no overrider.
+  bool knowsCodeOf(const clang::FunctionDecl &function) const;
 
   /// The statements that Clang made of a directive: one for its text, and one per instantiation.
   llvm::ArrayRef<const clang::Stmt *> statementsOf(const LaunchDirective &directive) const;

@@ -9,6 +9,10 @@
 #pragma once
 #pragma GCC system_header
 
+// GCC assumes that a function reads what a pointer to const points to. These only take addresses.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+
 struct CUstream_st;
 
 namespace memcuda {
@@ -350,3 +354,5 @@ private:
 } // namespace v1
 } // namespace abi
 } // namespace memcuda
+
+#pragma GCC diagnostic pop
