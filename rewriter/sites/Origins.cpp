@@ -51,7 +51,8 @@ public:
       return object(member->getBase(), prepend(member->getMemberDecl(), path), frame);
     if (const auto *list = dyn_cast<InitListExpr>(expression))
       return aggregate(*list, path, frame);
-    if (const auto *lambda = dyn_cast<LambdaExpr>(expression); lambda && !path.empty())
+    if (const auto *lambda = dyn_cast<LambdaExpr>(expression);
+        lambda && !path.empty() && path.front()->getParent() == lambda->getLambdaClass())
       return value(lambda->capture_init_begin()[path.front()->getFieldIndex()], path.drop_front(),
                    frame);
     if (const auto *self = dyn_cast<CXXThisExpr>(expression)) {
@@ -321,7 +322,8 @@ private:
     const CXXRecordDecl *record = list.getType()->getAsCXXRecordDecl();
     if (!record || list.isTransparent()) {
       for (const Expr *element : list.inits())
-        value(element, path, frame);
+        if (element)
+          value(element, path, frame);
       if (list.hasArrayFiller())
         value(list.getArrayFiller(), path, frame);
       return;

@@ -39,7 +39,8 @@ std::optional<Call> asCall(const Stmt &statement) {
 SmallVector<std::pair<const FieldDecl *, const Expr *>>
 fieldInitializers(const InitListExpr &list) {
   const CXXRecordDecl *record = list.getType()->getAsCXXRecordDecl();
-  if (!record || !list.isSemanticForm() || list.getNumInits() == 0 || list.isTransparent())
+  if (!record || list.containsErrors() || !list.isSemanticForm() || list.getNumInits() == 0 ||
+      list.isTransparent())
     return {};
   if (const FieldDecl *member = list.getInitializedFieldInUnion())
     return {{member, list.getInit(0)}};
