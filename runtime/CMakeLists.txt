@@ -1,4 +1,45 @@
-add_library(memcuda_runtime STATIC abi/KernelTable.cpp)
-target_link_libraries(memcuda_runtime PUBLIC memcuda_options Threads::Threads)
+find_package(nlohmann_json 3.10 REQUIRED)
+
+# The parts that need no CUDA. The compiler shares the first, and tests use both on their own.
+add_library(memcuda_abi OBJECT abi/KernelTable.cpp)
+target_link_libraries(memcuda_abi PUBLIC memcuda_options)
+
+add_library(memcuda_core OBJECT
+  devices/EmulatedGpu.cpp devices/Kernel.cpp
+  executor/Executor.cpp executor/Job.cpp executor/PlanRun.cpp executor/Station.cpp
+  executor/Workers.cpp
+  footprint/BlockSet.cpp footprint/ByteSet.cpp footprint/Case.cpp footprint/CaseArithmetic.cpp
+  footprint/CaseLoops.cpp footprint/Derive.cpp footprint/Footprint.cpp footprint/Image.cpp
+  footprint/LinearSystem.cpp footprint/Pattern.cpp
+  launch/Passes.cpp
+  memory/DevicePool.cpp memory/Directory.cpp memory/HostMemory.cpp memory/RangeLock.cpp
+  planning/Chunks.cpp planning/Layout.cpp planning/Packing.cpp planning/Planner.cpp
+  support/Settings.cpp support/Sites.cpp)
+target_link_libraries(memcuda_core PUBLIC memcuda_options Threads::Threads)
+
+# Machine code for each major architecture, and PTX for newer ones.
+set(helpers ${CMAKE_CURRENT_BINARY_DIR}/CudaHelpers.o)
+add_custom_command(OUTPUT ${helpers}
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -O2 -std=c++17 -arch=all-major -Xcompiler -fPIC
+          -Wno-deprecated-gpu-targets -I${PROJECT_SOURCE_DIR}
+          ${CMAKE_CURRENT_SOURCE_DIR}/devices/CudaHelpers.cu -o ${helpers}
+  DEPENDS devices/CudaHelpers.cu devices/CudaHelpers.h
+  VERBATIM)
+
+add_library(memcuda_runtime STATIC
+  calls/Hooks.cpp calls/Kernels.cpp
+  devices/CudaDriver.cpp devices/CudaGpu.cpp ${helpers}
+  launch/Arguments.cpp launch/Checks.cpp launch/Clauses.cpp launch/ConstantMemory.cpp
+  launch/Launch.cpp launch/Machine.cpp launch/Registry.cpp
+  support/Statistics.cpp)
+target_link_libraries(memcuda_runtime
+  PUBLIC memcuda_options Threads::Threads
+  PRIVATE memcuda_abi memcuda_core nlohmann_json::nlohmann_json)
 target_include_directories(memcuda_runtime SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+
+foreach(header launch.h memcuda.h)
+  configure_file(include/memcuda/${header} ${PROJECT_BINARY_DIR}/include/memcuda/${header} COPYONLY)
+endforeach()
+
 add_subdirectory(calls)
+add_subdirectory(cpu)

@@ -85,7 +85,7 @@ enum class AccessKind : uint8_t { Read, Write, Atomic };
 
 /// One place where a kernel touches memory that it reaches through an argument.
 struct Access {
-  /// An index into KernelTable::pointers.
+  /// An index into KernelTable::pointers, or `none` for an address loaded from a variable.
   uint32_t pointer = 0;
   AccessKind kind = AccessKind::Read;
   /// The first byte's distance from the pointer.

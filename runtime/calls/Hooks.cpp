@@ -1,0 +1,48 @@
+#include "runtime/calls/Hooks.h"
+
+#include "runtime/launch/Machine.h"
+#include "runtime/launch/Registry.h"
+
+namespace memcuda::hooks {
+
+bool usesCuda() { return gpuMode() == GpuMode::Cuda; }
+
+int standInDeviceCount() { return settings().emulatedGpus; }
+
+bool finishEmulatedWork() {
+  if (gpuMode() != GpuMode::Emulated)
+    return true;
+  bool succeeded = true;
+  for (const std::shared_ptr<Station> &station : Machine::get().gpus()) {
+    try {
+      station->gpu->waitForStream(nullptr);
+    } catch (const std::exception &error) {
+      std::fprintf(stderr, "memcuda: error: in an async launch: %s\n", error.what());
+      succeeded = false;
+    }
+  }
+  return succeeded;
+}
+
+std::span<std::byte> variableStorage(const void *symbol) {
+  return registry::variableStorage(symbol);
+}
+
+bool isKernel(const void *function) { return registry::isKernel(function); }
+
+bool releaseIdleGpuMemory() {
+  bool any = false;
+  for (const std::shared_ptr<Station> &station : Machine::get().gpus())
+    any = station->pool.releaseIdle() || any;
+  return any;
+}
+
+void forgetCurrentGpu() {
+  try {
+    Machine::get().forgetCurrentGpu();
+  } catch (
+      const std::exception &) { // NOLINT(bugprone-empty-catch): a reset is how a fault is cleared.
+  }
+}
+
+} // namespace memcuda::hooks

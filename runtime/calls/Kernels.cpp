@@ -1,0 +1,91 @@
+// Sees kernels being registered and launched, and picks out the annotated launches.
+#include "runtime/calls/Hooks.h"
+#include "runtime/calls/StandIn.h"
+#include "runtime/launch/Launch.h"
+#include "runtime/launch/Registry.h"
+
+#include <cstdio>
+#include <mutex>
+
+namespace memcuda {
+namespace {
+
+using RealLaunch = cudaError_t(const void *, dim3, dim3, void **, size_t, cudaStream_t);
+
+cudaError_t refusePlainLaunch() {
+  static std::once_flag explained;
+  std::call_once(explained, [] {
+    std::fputs("memcuda: warning: a launch without '#pragma memcuda launch' needs a real GPU, and "
+               "has failed\n",
+               stderr);
+  });
+  return standin::fail(cudaErrorNoDevice);
+}
+
+/// `defaultStream` is what a null stream means in the caller's file.
+cudaError_t launchKernel(RealLaunch *real, cudaStream_t defaultStream, const void *function,
+                         dim3 grid, dim3 block, void **arguments, size_t sharedBytes,
+                         cudaStream_t stream) {
+  abi::Clauses *clauses = clausesOfToken(stream);
+  if (!clauses)
+    return hooks::usesCuda() ? real(function, grid, block, arguments, sharedBytes, stream)
+                             : refusePlainLaunch();
+  if (!clauses->stream)
+    clauses->stream = defaultStream;
+  Shape shape = {{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, sharedBytes};
+  launchAnnotated(*clauses, function, shape, arguments);
+  return cudaSuccess;
+}
+
+} // namespace
+} // namespace memcuda
+
+// NOLINTBEGIN(bugprone-reserved-identifier): CUDA and the linker choose these names.
+extern "C" {
+
+memcuda::RealLaunch __real_cudaLaunchKernel;
+memcuda::RealLaunch __real_cudaLaunchKernel_ptsz;
+void __real___cudaRegisterFunction(void **, const char *, char *, const char *, int, uint3 *,
+                                   uint3 *, dim3 *, dim3 *, int *);
+void __real___cudaRegisterVar(void **, char *, char *, const char *, int, size_t, int, int);
+
+void __wrap___cudaRegisterFunction(void **module, const char *function, char *deviceFunction,
+                                   const char *symbol, int threadLimit, uint3 *thread, uint3 *block,
+                                   dim3 *blockSize, dim3 *gridSize, int *warpSize) {
+  memcuda::registry::addFunction(module, function, symbol);
+  __real___cudaRegisterFunction(module, function, deviceFunction, symbol, threadLimit, thread,
+                                block, blockSize, gridSize, warpSize);
+}
+
+void __wrap___cudaRegisterVar(void **module, char *variable, char *deviceAddress,
+                              const char *symbol, int isExtern, size_t bytes, int isConstant,
+                              int isGlobal) {
+  memcuda::registry::addVariable(module, variable, symbol);
+  __real___cudaRegisterVar(module, variable, deviceAddress, symbol, isExtern, bytes, isConstant,
+                           isGlobal);
+}
+
+cudaError_t __wrap_cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,
+                                    size_t sharedBytes, cudaStream_t stream) {
+  return memcuda::launchKernel(__real_cudaLaunchKernel, cudaStreamLegacy, function, grid, block,
+                               arguments, sharedBytes, stream);
+}
+
+cudaError_t __wrap_cudaLaunchKernel_ptsz(const void *function, dim3 grid, dim3 block,
+                                         void **arguments, size_t sharedBytes,
+                                         cudaStream_t stream) {
+  return memcuda::launchKernel(__real_cudaLaunchKernel_ptsz, cudaStreamPerThread, function, grid,
+                               block, arguments, sharedBytes, stream);
+}
+
+// nvcc's stubs trade their function for a handle, which needs a driver. They only pass it on to
+// the calls below, so the function itself serves as the handle.
+cudaError_t __wrap___cudaGetKernel(const void **handle, const void *function) {
+  *handle = function;
+  return cudaSuccess;
+}
+
+[[gnu::alias("__wrap_cudaLaunchKernel")]] memcuda::RealLaunch __wrap___cudaLaunchKernel;
+[[gnu::alias("__wrap_cudaLaunchKernel_ptsz")]] memcuda::RealLaunch __wrap___cudaLaunchKernel_ptsz;
+}
+// NOLINTEND(bugprone-reserved-identifier)

@@ -1,0 +1,24 @@
+// The few driver functions that the runtime needs. They are looked up through the CUDA runtime, so
+// that a program still starts where there is no driver.
+#pragma once
+
+#include <cuda.h>
+
+namespace memcuda {
+
+struct CudaDriver {
+  decltype(&cuGetErrorString) getErrorString;
+  decltype(&cuPointerGetAttributes) pointerGetAttributes;
+  decltype(&cuFuncGetModule) funcGetModule;
+  decltype(&cuFuncGetAttribute) funcGetAttribute;
+  decltype(&cuFuncSetAttribute) funcSetAttribute;
+  decltype(&cuModuleGetFunction) moduleGetFunction;
+  decltype(&cuLaunchKernel) launchKernel;
+
+  /// Throws if `status` is an error.
+  void check(CUresult status, const char *doing) const;
+};
+
+const CudaDriver &cudaDriver();
+
+} // namespace memcuda

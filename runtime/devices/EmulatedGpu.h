@@ -1,0 +1,54 @@
+// A GPU made of host memory and CPU kernels, which shows up what a real one would hide: its memory
+// is poisoned and fenced, and its queues advance in a seeded random order, only while polled.
+#pragma once
+
+#include "runtime/devices/Gpu.h"
+#include "runtime/memory/Mapping.h"
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <random>
+
+namespace memcuda {
+
+class EmulatedGpu : public Gpu {
+public:
+  enum class Operation { Allocate, Copy, Run };
+
+  explicit EmulatedGpu(uint64_t seed) : random(seed) {}
+
+  void bindThread() override {}
+  unsigned multiprocessors() const override { return 4; }
+  bool canRunParts(const KernelCall &) override { return true; }
+  std::byte *allocate(size_t bytes) noexcept override;
+  void free(std::byte *memory) noexcept override;
+  void forgetContents(std::byte *memory, size_t bytes) override;
+  std::shared_ptr<void> pin(std::byte *, size_t) override { return nullptr; }
+  std::unique_ptr<Queue> makeQueue() override;
+  std::unique_ptr<Queue> queueOf(ProgramStream stream) override;
+  void waitForStream(ProgramStream stream) override;
+
+  /// Makes an operation fail whenever `shouldFail` says so.
+  void injectFailures(std::function<bool(Operation)> shouldFail);
+
+private:
+  struct Line;
+  class EmulatedQueue;
+  using Lock = std::unique_lock<std::mutex>;
+
+  bool injected(Operation operation);
+  /// Does the next piece of work of a random queue. Returns false if none can start.
+  bool advance(Lock &lock);
+
+  std::mutex mutex;
+  std::condition_variable advanced;
+  std::mt19937_64 random;
+  std::vector<std::shared_ptr<Line>> busyLines;
+  /// All of the program's streams, which is one of the orders that CUDA allows.
+  std::shared_ptr<Line> programLine;
+  std::map<std::byte *, std::unique_ptr<Mapping>> allocations;
+  std::function<bool(Operation)> failures;
+};
+
+} // namespace memcuda

@@ -1,0 +1,41 @@
+// A kernel, and a call of it.
+#pragma once
+
+#include "runtime/abi/KernelTable.h"
+#include "runtime/abi/Unit.h"
+#include "runtime/footprint/BlockSet.h"
+
+#include <span>
+#include <vector>
+
+namespace memcuda {
+
+/// A `__device__` or `__constant__` variable.
+struct KernelVariable {
+  /// What the program passes to `cudaMemcpyToSymbol`. Null if the GPU's code has no such variable.
+  const void *symbol = nullptr;
+  /// What CPU kernels use. Empty if there is none.
+  std::span<std::byte> storage;
+};
+
+struct Kernel {
+  const abi::KernelTable *table = nullptr;
+  /// What the program passes to `cudaLaunchKernel`.
+  const void *function = nullptr;
+  /// May be null.
+  abi::CpuKernel onCpu = nullptr;
+  /// All of its unit's.
+  std::span<const KernelVariable> variables;
+};
+
+/// A launch as a value. Its arguments are packed as the kernel's table says.
+struct KernelCall {
+  const Kernel *kernel = nullptr;
+  Shape shape;
+  std::vector<std::byte> arguments;
+};
+
+/// Runs the blocks on this thread, on the memory that the arguments point at.
+void runOnCpu(const KernelCall &call, const BlockSet &blocks);
+
+} // namespace memcuda

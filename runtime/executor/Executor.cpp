@@ -1,0 +1,194 @@
+#include "runtime/executor/Executor.h"
+
+#include <numeric>
+
+namespace memcuda {
+namespace {
+
+Job::Kind kindOf(const Step &step) {
+  if (!step.cpuBlocks.empty())
+    return Job::Kind::Host;
+  if (!step.uploads.empty())
+    return Job::Kind::Upload;
+  return step.needsGpu() ? Job::Kind::Gpu : Job::Kind::Join;
+}
+
+void start(const PlanRun &run, const Step &step, Slot &slot) {
+  for (const Transfer &upload : step.uploads)
+    PlanRun::gather(upload, slot.buffer);
+  run.submit(step, *slot.queue, slot.buffer);
+}
+
+void end(const Step &step, Slot &slot) {
+  for (const Merge &merge : step.merges)
+    PlanRun::scatter(merge, slot.buffer);
+}
+
+/// For use while another error is on its way: the queue's work must end before its memory goes.
+void finishQuietly(Queue &queue) noexcept {
+  try {
+    queue.finish();
+  } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): the first error is reported.
+  }
+}
+
+Transfer partOf(Transfer upload, ByteRange range) {
+  if (upload.slot)
+    *upload.slot += range.begin - upload.host.begin;
+  upload.host = range;
+  return upload;
+}
+
+Merge partOf(Merge merge, ByteRange range) {
+  int64_t skipped = range.begin - merge.host.begin;
+  if (merge.maskBit)
+    *merge.maskBit += skipped;
+  return {range, merge.slot + skipped, merge.maskBit};
+}
+
+/// A download goes right behind the step that it waits for, so that it overlaps later uploads.
+std::vector<WorkId> streamOrder(const Plan &plan) {
+  std::vector<WorkId> order(plan.steps.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<WorkId> position = order;
+  for (WorkId id : order) {
+    const Step &step = plan.steps[id];
+    if (!step.downloads.empty() && step.after.size() == 1)
+      position[id] = position[step.after.front()];
+  }
+  std::ranges::sort(order, {}, [&](WorkId id) { return std::pair(position[id], id); });
+  return order;
+}
+
+} // namespace
+
+/// The short path: one step needs no other thread.
+bool Executor::executeOnThisThread(const PlanRun &run, Station *station) {
+  const Step &step = run.plan.steps.front();
+  if (!step.needsGpu()) {
+    run.runInPlace(step);
+    return true;
+  }
+  for (size_t index = 0; index < station->shortRing.size(); ++index) {
+    std::unique_lock owner(station->shortSlotOwners[index], std::try_to_lock);
+    if (!owner)
+      continue;
+    Slot &slot = station->shortRing[index];
+    try {
+      start(run, step, slot);
+    } catch (...) {
+      finishQuietly(*slot.queue);
+      throw;
+    }
+    slot.queue->finish();
+    end(step, slot);
+    return true;
+  }
+  return false;
+}
+
+void Executor::execute(const PlanRun &run, Station *station) {
+  const std::vector<Step> &steps = run.plan.steps;
+  if (steps.empty() || (steps.size() == 1 && executeOnThisThread(run, station)))
+    return;
+  Job job({[&](WorkId id) { run.runInPlace(steps[id]); },
+           [&](WorkId id, Slot &slot) { start(run, steps[id], slot); },
+           [&](WorkId id, Slot &slot) { end(steps[id], slot); }},
+          station);
+  for (const Step &step : steps)
+    job.add(kindOf(step), step.after);
+  workers.run(job);
+}
+
+template <class Piece, class Copy>
+void Executor::copyInParallel(const std::vector<Piece> &pieces, Copy copy) {
+  constexpr int64_t shareBytes = 256 * KiB;
+  std::vector<std::vector<Piece>> shares(1);
+  int64_t filled = 0;
+  for (const Piece &piece : pieces) {
+    for (Address at = piece.host.begin; at < piece.host.end; at += shareBytes) {
+      if (filled >= shareBytes) {
+        shares.emplace_back();
+        filled = 0;
+      }
+      shares.back().push_back(partOf(piece, intersect(piece.host, {at, at + shareBytes})));
+      filled += shares.back().back().host.size();
+    }
+  }
+  auto copyShare = [&](WorkId share) { std::ranges::for_each(shares[share], copy); };
+  if (shares.size() == 1)
+    return copyShare(0);
+  Job job({copyShare}, nullptr);
+  for (size_t share = 0; share < shares.size(); ++share)
+    job.add(Job::Kind::Host, {});
+  workers.run(job);
+}
+
+void Executor::enqueueStep(const std::shared_ptr<const PlanRun> &run, const Step &step,
+                           Slot &slot) {
+  std::byte *buffer = slot.buffer;
+  if (std::ranges::any_of(step.uploads, [](const Transfer &upload) { return !!upload.slot; })) {
+    slot.queue->call([this, run, &step, buffer] {
+      copyInParallel(step.uploads, [&](const Transfer &part) { PlanRun::gather(part, buffer); });
+    });
+  }
+  run->submit(step, *slot.queue, buffer);
+  if (!step.merges.empty()) {
+    slot.queue->call([this, run, &step, buffer] {
+      copyInParallel(step.merges, [&](const Merge &part) { PlanRun::scatter(part, buffer); });
+    });
+  }
+}
+
+void Executor::enqueue(const std::shared_ptr<const PlanRun> &run, Station &station,
+                       ProgramStream stream) {
+  std::scoped_lock lock(station.streamMutex);
+  if (!station.streamKernels)
+    station.streamKernels = station.gpu->makeQueue();
+  Queue &kernels = *station.streamKernels;
+  std::unique_ptr<Queue> program = station.gpu->queueOf(stream);
+  std::vector<Queue *> queues;
+  try {
+    std::unique_ptr<Marker> earlierWork = program->mark();
+    std::vector<std::unique_ptr<Marker>> ends(run->plan.steps.size());
+    auto prepare = [&](Queue &queue, const Step &step) {
+      if (std::ranges::find(queues, &queue) == queues.end()) {
+        queues.push_back(&queue);
+        queue.waitFor(*earlierWork);
+      }
+      for (WorkId earlier : step.after)
+        queue.waitFor(*ends[earlier]);
+    };
+
+    // Each direction takes turns in its half of the slots: one is filled while the other moves.
+    std::array<size_t, 2> turns = {};
+    size_t half = station.streamRing.size() / 2;
+    for (WorkId id : streamOrder(run->plan)) {
+      const Step &step = run->plan.steps[id];
+      Queue *queue = &kernels;
+      if (step.uploads.empty() && step.downloads.empty()) {
+        prepare(kernels, step);
+        run->submit(step, kernels, nullptr);
+      } else {
+        size_t direction = step.uploads.empty() ? 1 : 0;
+        Slot &slot = station.streamRing[direction * half + turns[direction]++ % half];
+        queue = slot.queue.get();
+        prepare(*queue, step);
+        enqueueStep(run, step, slot);
+      }
+      ends[id] = queue->mark();
+    }
+
+    for (Queue *queue : queues)
+      kernels.waitFor(*queue->mark());
+    // This holds the device memory until then.
+    kernels.call([run] {});
+    program->waitFor(*kernels.mark());
+  } catch (...) {
+    for (Queue *queue : queues)
+      finishQuietly(*queue);
+    throw;
+  }
+}
+
+} // namespace memcuda

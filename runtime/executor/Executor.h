@@ -1,0 +1,32 @@
+// Carries out plans. It is the one owner of threads, queues and staging memory.
+#pragma once
+
+#include "runtime/executor/PlanRun.h"
+#include "runtime/executor/Workers.h"
+
+namespace memcuda {
+
+class Executor {
+public:
+  explicit Executor(unsigned threads) : workers(threads) {}
+
+  /// Returns when the plan is done, or has failed and nothing of it is running any more.
+  /// `station` may be null if the plan uses no GPU.
+  void execute(const PlanRun &run, Station *station);
+
+  /// Puts the plan's GPU steps into `stream`, and returns. CUDA then keeps their order, so any
+  /// library's wait for that stream covers them. The plan's pieces may be `streamPieceBytes`.
+  void enqueue(const std::shared_ptr<const PlanRun> &run, Station &station, ProgramStream stream);
+
+  unsigned threads() const { return workers.count; }
+
+private:
+  bool executeOnThisThread(const PlanRun &run, Station *station);
+  void enqueueStep(const std::shared_ptr<const PlanRun> &run, const Step &step, Slot &slot);
+  template <class Piece, class Copy>
+  void copyInParallel(const std::vector<Piece> &pieces, Copy copy);
+
+  Workers workers;
+};
+
+} // namespace memcuda

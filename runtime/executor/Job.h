@@ -1,0 +1,70 @@
+// A graph of tasks, and how far it has come. It has no threads and no lock of its own.
+#pragma once
+
+#include "runtime/executor/Station.h"
+
+#include <exception>
+#include <functional>
+#include <optional>
+#include <queue>
+
+namespace memcuda {
+
+class Job {
+public:
+  enum class Kind {
+    /// Does nothing but depend on other tasks.
+    Join,
+    /// Keeps a thread busy until it is done.
+    Host,
+    /// Uses a slot. Uploads yield to other GPU tasks, which are closer to a result.
+    Gpu,
+    Upload,
+  };
+
+  struct Actions {
+    std::function<void(WorkId)> runOnHost;
+    /// A GPU task starts in a slot, and ends there once the slot's queue is idle.
+    std::function<void(WorkId, Slot &)> start;
+    std::function<void(WorkId, Slot &)> end;
+  };
+
+  /// `station` may be null if no task uses a GPU.
+  Job(Actions actions, Station *station) : actions(std::move(actions)), station(station) {}
+
+  /// Tasks are numbered in the order of these calls, and depend only on earlier ones.
+  void add(Kind kind, const std::vector<WorkId> &after);
+
+  bool hasGpuTask() const { return !failure && !readyOnGpu.empty(); }
+  bool hasHostTask() const { return !failure && !readyOnHost.empty(); }
+  WorkId takeGpuTask();
+  WorkId takeHostTask();
+  /// After a failure no more tasks start. Returns whether other tasks became ready.
+  bool complete(WorkId task, std::exception_ptr error);
+
+  unsigned hostTasksRunning() const { return runningOnHost; }
+  bool isOver() const { return running == 0 && !hasGpuTask() && !hasHostTask(); }
+
+  const Actions actions;
+  Station *const station;
+  std::exception_ptr failure;
+
+private:
+  struct Task {
+    Kind kind;
+    unsigned waitingFor = 0;
+    bool done = false;
+    std::vector<WorkId> followers;
+  };
+  template <class Key> using Smallest = std::priority_queue<Key, std::vector<Key>, std::greater<>>;
+
+  void makeReady(WorkId task);
+
+  std::vector<Task> tasks;
+  Smallest<std::pair<Kind, WorkId>> readyOnGpu;
+  Smallest<WorkId> readyOnHost;
+  unsigned running = 0;
+  unsigned runningOnHost = 0;
+};
+
+} // namespace memcuda

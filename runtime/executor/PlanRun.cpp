@@ -1,0 +1,86 @@
+#include "runtime/executor/PlanRun.h"
+
+#include "runtime/memory/HostMemory.h"
+#include "runtime/support/Arithmetic.h"
+#include "runtime/support/Knob.h"
+
+#include <cstring>
+
+namespace memcuda {
+namespace {
+
+/// Below this, a result is likely to be read while it is still in the cache.
+constexpr int64_t streamingBytes = 256 * KiB;
+const long ntIn = knob("X_NTIN", 1), ntOut = knob("X_NTOUT", 1), careful = knob("X_CAREFUL", 0);
+
+template <class Piece, class Item, class Convert>
+std::vector<Piece> convertAll(const std::vector<Item> &items, Convert convert) {
+  std::vector<Piece> pieces;
+  pieces.reserve(items.size());
+  for (const Item &item : items)
+    pieces.push_back(convert(item));
+  return pieces;
+}
+
+} // namespace
+
+PlanRun::PlanRun(Plan planned, const KernelCall &call, DevicePool::Block memory)
+    : plan(std::move(planned)), block(std::move(memory)),
+      device(bytesAt(alignUp(addressOf(block.get()), plan.deviceAlignment))), onHost(call),
+      onDevice(call) {
+  for (size_t index = 0; index < plan.pointers.size(); ++index) {
+    if (!plan.pointers[index])
+      continue;
+    Address moved = addressOf(device) + *plan.pointers[index];
+    std::memcpy(&onDevice.arguments[call.kernel->table->pointers[index].offset], &moved,
+                sizeof moved);
+  }
+}
+
+void PlanRun::gather(const Transfer &upload, std::byte *slot) {
+  if (!upload.slot)
+    return;
+  if (upload.doubtful || careful)
+    copyReadable(slot + *upload.slot, upload.host);
+  else if (ntIn && upload.host.size() >= streamingBytes)
+    streamingCopy(slot + *upload.slot, bytesAt(upload.host.begin), upload.host.size());
+  else
+    std::memcpy(slot + *upload.slot, bytesAt(upload.host.begin), upload.host.size());
+}
+
+void PlanRun::submit(const Step &step, Queue &queue, std::byte *slot) const {
+  auto hostEnd = [&](const Transfer &transfer) {
+    return transfer.slot ? slot + *transfer.slot : bytesAt(transfer.host.begin);
+  };
+  queue.copy(convertAll<Copy>(step.uploads, [&](const Transfer &upload) {
+    return Copy{device + upload.device, hostEnd(upload), static_cast<size_t>(upload.host.size())};
+  }));
+  queue.copy(convertAll<Copy>(step.snapshots, [&](const Snapshot &snapshot) {
+    return Copy{device + snapshot.to, device + snapshot.from, static_cast<size_t>(snapshot.bytes)};
+  }));
+  if (!step.gpuBlocks.empty())
+    queue.run(onDevice, step.gpuBlocks);
+  queue.scan(convertAll<ChangeScan>(step.comparisons, [&](const Comparison &comparison) {
+    return ChangeScan{reinterpret_cast<uint64_t *>(slot + comparison.mask),
+                      device + comparison.device, device + comparison.snapshot,
+                      static_cast<size_t>(comparison.bytes)};
+  }));
+  queue.copy(convertAll<Copy>(step.downloads, [&](const Transfer &download) {
+    return Copy{hostEnd(download), device + download.device,
+                static_cast<size_t>(download.host.size())};
+  }));
+}
+
+void PlanRun::scatter(const Merge &merge, const std::byte *slot) {
+  std::byte *to = bytesAt(merge.host.begin);
+  const std::byte *from = slot + merge.slot;
+  if (merge.maskBit)
+    copyMarked(to, from, merge.host.size(), reinterpret_cast<const uint64_t *>(slot),
+               *merge.maskBit);
+  else if (ntOut && merge.host.size() >= streamingBytes)
+    streamingCopy(to, from, merge.host.size());
+  else
+    std::memcpy(to, from, merge.host.size());
+}
+
+} // namespace memcuda

@@ -1,0 +1,87 @@
+// The host bytes that a set of blocks touches: what the kernel's code says, limited and completed
+// by the launch's clauses and known allocations.
+#pragma once
+
+#include "runtime/footprint/Case.h"
+
+#include <memcuda/launch.h>
+
+#include <functional>
+
+namespace memcuda {
+
+struct Section {
+  abi::Intent intent = abi::Intent::In;
+  /// For a per-block section, the bytes of all blocks.
+  ByteSet bytes;
+  /// Set for a per-block section.
+  std::function<ByteRange(Dim3 block)> ofBlock;
+};
+
+/// What the host knows about one of a kernel's pointers.
+struct HostPointer {
+  Address value = 0;
+  /// False for device and managed pointers, which get no footprint.
+  bool tracked = true;
+  /// Empty if unknown.
+  ByteRange allocation;
+  std::vector<const Section *> sections;
+};
+
+struct PointerFootprint {
+  /// Bytes whose old values may be needed. It may be too large.
+  ByteSet read;
+  /// Bytes that are written for certain. It may be too small.
+  ByteSet sure;
+  /// The other bytes that may be written. It may be too large.
+  ByteSet unsure;
+  /// What a copy of the memory must span. Reads past a clause or an allocation widen it.
+  ByteRange span;
+
+  /// The ends of what is certainly read and written, before any clipping.
+  ByteRange certainReads;
+  ByteRange certainWrites;
+  /// Whether some of `read` and `unsure` is a guess that no clause or allocation vouches for. Such
+  /// memory need not exist.
+  bool doubtful = false;
+  /// Whether a certain access lies outside the clauses or the allocation.
+  bool readsOutside = false;
+  bool writesOutside = false;
+  bool hasAtomics = false;
+  /// An access that nothing bounds. The sets above leave it out.
+  const abi::Access *unbounded = nullptr;
+  /// An access through a pointer that was loaded from this memory. They leave it out too.
+  const abi::Access *indirect = nullptr;
+
+  ByteSet written() const { return sure | unsure; }
+};
+
+/// One entry per pointer of the kernel's table.
+using Footprint = std::vector<PointerFootprint>;
+
+/// A whole-array `out` clause promises that some block writes each byte, but not which one. So it
+/// only helps when all the blocks work on one copy of the memory.
+enum class Sharing { AllBlocksOneCopy, SeparateCopies };
+
+class LaunchFootprints {
+public:
+  LaunchFootprints(const KernelInputs &inputs, std::vector<HostPointer> pointers);
+
+  const Footprint &whole() const { return ofGrid; }
+  /// Never larger than `whole`.
+  Footprint of(const BlockSet &blocks, Sharing sharing) const;
+
+  const KernelInputs &inputs() const { return kernel; }
+  const std::vector<HostPointer> &pointers() const { return hostPointers; }
+  BlockBox grid() const { return {{0, 0, 0}, kernel.shape.grid}; }
+
+private:
+  KernelInputs kernel;
+  std::vector<HostPointer> hostPointers;
+  Footprint ofGrid;
+};
+
+/// The bytes of a per-block section for `blocks`.
+ByteSet sectionBytes(const std::function<ByteRange(Dim3)> &ofBlock, const BlockSet &blocks);
+
+} // namespace memcuda

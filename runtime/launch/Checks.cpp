@@ -1,0 +1,200 @@
+#include "runtime/launch/Checks.h"
+
+#include "runtime/footprint/Derive.h"
+#include "runtime/launch/Machine.h"
+#include "runtime/memory/HostMemory.h"
+#include "runtime/support/Text.h"
+
+#include <stdexcept>
+
+namespace memcuda {
+namespace {
+
+std::string shapeText(Dim3 size) {
+  return std::to_string(size[0]) + " x " + std::to_string(size[1]) + " x " +
+         std::to_string(size[2]);
+}
+
+/// "bytes 0 to 4095 of argument 'x'".
+std::string placeText(const LaunchFootprints &footprints, size_t pointer, ByteRange range) {
+  Address base = footprints.pointers()[pointer].value;
+  return "bytes " + std::to_string(range.begin - base) + " to " +
+         std::to_string(range.end - 1 - base) + " of " +
+         argumentText(footprints.inputs().table, pointer);
+}
+
+std::string limitText(const HostPointer &pointer) {
+  ByteRange limit;
+  for (const Section *section : pointer.sections)
+    limit = hull(limit, section->bytes.hull());
+  bool byClause = !pointer.sections.empty() &&
+                  (pointer.allocation.empty() || pointer.allocation.contains(limit));
+  limit = byClause ? limit : pointer.allocation;
+  if (limit.empty())
+    return "its empty section";
+  return std::string(byClause ? "its section" : "its allocation") + " (bytes " +
+         std::to_string(limit.begin - pointer.value) + " to " +
+         std::to_string(limit.end - 1 - pointer.value) + ")";
+}
+
+void appendEnds(std::vector<Address> &addresses, ByteRange range) {
+  if (!range.empty())
+    addresses.insert(addresses.end(), {range.begin, range.end - 1});
+}
+
+bool endsExist(ByteRange range) {
+  return range.empty() || areReadable(std::array{range.begin, range.end - 1});
+}
+
+/// What must exist for the kernel to run in place, and is not vouched for by an allocation.
+ByteRange unvouched(const HostPointer &pointer, const PointerFootprint &footprint) {
+  bool limited = !pointer.allocation.empty() || !pointer.sections.empty();
+  ByteRange range =
+      limited ? footprint.span : hull(footprint.certainReads, footprint.certainWrites);
+  return pointer.allocation.contains(range) ? ByteRange{} : range;
+}
+
+struct Targets {
+  bool device = false;
+  bool host = false;
+};
+
+/// What the words that a kernel reads from host memory would point at, if they were pointers.
+Targets targetsOf(const ByteSet &table) {
+  constexpr int64_t mostBytes = 8 * MiB;
+  constexpr Address wordBytes = sizeof(Address);
+  if (table.bytes() > mostBytes)
+    return {.host = true};
+  Targets targets;
+  for (ByteRange range : table) {
+    range.begin = alignUp(range.begin, wordBytes);
+    std::vector<Address> words(range.size() / wordBytes);
+    copyReadable(reinterpret_cast<std::byte *>(words.data()),
+                 {range.begin, range.begin + std::ssize(words) * wordBytes});
+    for (Address word : words) {
+      if (word < pageBytes || word >= Address{1} << 57)
+        continue;
+      MemoryKind kind = classify(word).kind;
+      targets.device = targets.device || kind == MemoryKind::Device;
+      if (kind == MemoryKind::Pageable || kind == MemoryKind::Pinned)
+        targets.host = targets.host || areReadable({&word, 1});
+    }
+  }
+  return targets;
+}
+
+bool isUsed(const abi::KernelTable &table, uint32_t pointer) {
+  return std::ranges::find(table.accesses, pointer, &abi::Access::pointer) != table.accesses.end();
+}
+
+void setOnce(std::string &reason, const std::string &text) {
+  if (reason.empty())
+    reason = text;
+}
+
+} // namespace
+
+void checkShape(const Shape &shape) {
+  constexpr Dim3 largestBlock = {1024, 1024, 64};
+  constexpr Dim3 largestGrid = {INT32_MAX, 65535, 65535};
+  constexpr uint64_t mostThreads = 1024;
+  // More than any GPU has; a real one applies its own limit.
+  constexpr size_t mostSharedBytes = 256 * KiB;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (shape.block[axis] == 0 || shape.block[axis] > largestBlock[axis] ||
+        volume(shape.block) > mostThreads)
+      throw std::runtime_error("invalid block shape " + shapeText(shape.block) +
+                               ": a block has 1 to 1024 threads, and at most 64 along z");
+    if (shape.grid[axis] > largestGrid[axis])
+      throw std::runtime_error("invalid grid shape " + shapeText(shape.grid) + ": the largest is " +
+                               shapeText(largestGrid));
+  }
+  if (shape.sharedBytes > mostSharedBytes)
+    throw std::runtime_error("invalid shared memory size: no GPU gives a block " +
+                             std::to_string(shape.sharedBytes) + " bytes");
+}
+
+void checkNullPointers(const KernelCall &call, const Arguments &arguments) {
+  const abi::KernelTable &table = *call.kernel->table;
+  for (uint32_t index = 0; index < table.pointers.size(); ++index) {
+    if (arguments.pointers[index].value != 0)
+      continue;
+    Derived derived =
+        derive({table, call.arguments, call.shape}, index, {{{0, 0, 0}, call.shape.grid}});
+    if (!derived.writes.exact.empty() || !derived.updates.exact.empty())
+      throw std::runtime_error(argumentText(table, index) +
+                               " is null, and the kernel writes to it");
+    if (!derived.reads.exact.empty())
+      throw std::runtime_error(argumentText(table, index) + " is null, and the kernel reads it");
+  }
+}
+
+std::vector<bool> checkBounds(const LaunchFootprints &footprints, SiteRecord &site) {
+  const std::vector<HostPointer> &pointers = footprints.pointers();
+  const Footprint &whole = footprints.whole();
+  // One system call clears the usual launch.
+  std::vector<Address> ends;
+  for (size_t index = 0; index < pointers.size(); ++index)
+    appendEnds(ends, unvouched(pointers[index], whole[index]));
+  bool allExist = areReadable(ends);
+
+  std::vector<bool> strays(pointers.size());
+  for (size_t index = 0; index < pointers.size(); ++index) {
+    const PointerFootprint &footprint = whole[index];
+    strays[index] = !allExist && !endsExist(unvouched(pointers[index], footprint));
+    auto outside = [&](bool ofLimit) {
+      return ", outside " + (ofLimit ? limitText(pointers[index]) : "mapped memory");
+    };
+    if (footprint.writesOutside || (strays[index] && !endsExist(footprint.certainWrites)))
+      throw std::runtime_error("the kernel writes " +
+                               placeText(footprints, index, footprint.certainWrites) +
+                               outside(footprint.writesOutside));
+    if (footprint.readsOutside || (strays[index] && !endsExist(footprint.certainReads)))
+      site.warnOnce("read " + std::to_string(index),
+                    "the kernel reads " + placeText(footprints, index, footprint.certainReads) +
+                        outside(footprint.readsOutside) + "; the values outside are unspecified");
+  }
+  return strays;
+}
+
+Obstacles findObstacles(const KernelCall &call, const Arguments &arguments,
+                        const LaunchFootprints *footprints) {
+  const abi::KernelTable &table = *call.kernel->table;
+  bool hasGpu = gpuMode() != GpuMode::None;
+  Obstacles obstacles;
+  if (!call.kernel->onCpu)
+    obstacles.toCpu = "the kernel has no CPU version: it uses " + obstacleText(table.cpuObstacle);
+  if (gpuMode() == GpuMode::Cuda && isUsed(table, abi::none))
+    setOnce(obstacles.toCpu, "the kernel follows a pointer that is held in a device variable");
+
+  for (uint32_t index = 0; index < table.pointers.size(); ++index) {
+    if (hasGpu && arguments.regions[index].kind == MemoryKind::Device && isUsed(table, index))
+      setOnce(obstacles.toCpu, argumentText(table, index) + " is device memory");
+    if (!arguments.pointers[index].tracked)
+      continue;
+
+    const abi::Pointer &pointer = table.pointers[index];
+    const PointerFootprint &footprint = footprints->whole()[index];
+    if (footprint.unbounded)
+      setOnce(obstacles.toCopying, "nothing bounds the access through " +
+                                       argumentText(table, index) + " at " +
+                                       lineText(footprint.unbounded->where) +
+                                       " (add a clause such as in(" + pointer.name + "[0:count]))");
+    if (pointer.escapes)
+      setOnce(obstacles.toCopying, "the kernel stores or exposes the address in " +
+                                       argumentText(table, index) + " at " +
+                                       lineText(pointer.escapesAt));
+    if (footprint.indirect) {
+      Targets targets = targetsOf(footprint.read);
+      std::string loaded = "a pointer loaded from " + argumentText(table, index);
+      if (targets.host)
+        setOnce(obstacles.toCopying, "nothing bounds the access through " + loaded + " at " +
+                                         lineText(footprint.indirect->where));
+      if (targets.device && hasGpu)
+        setOnce(obstacles.toCpu, loaded + " is device memory");
+    }
+  }
+  return obstacles;
+}
+
+} // namespace memcuda

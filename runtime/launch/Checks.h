@@ -1,0 +1,30 @@
+// Finds the mistakes in a launch, and what keeps it off each kind of device.
+#pragma once
+
+#include "runtime/launch/Arguments.h"
+#include "runtime/support/Sites.h"
+
+namespace memcuda {
+
+/// Throws if CUDA would refuse the shape. The grid is not empty.
+void checkShape(const Shape &shape);
+
+/// Throws if the kernel is certain to go through a null pointer.
+void checkNullPointers(const KernelCall &call, const Arguments &arguments);
+
+/// Throws on a certain write to memory that is not the argument's, and warns of such a read.
+/// Returns, per pointer, whether the kernel reads or may stray into pages that do not exist.
+std::vector<bool> checkBounds(const LaunchFootprints &footprints, SiteRecord &site);
+
+/// Why the launch cannot run on a copy of its memory, and why it cannot run on the CPU. Each is a
+/// clause that follows "because", or is empty.
+struct Obstacles {
+  std::string toCopying;
+  std::string toCpu;
+};
+
+/// `footprints` may be null if no pointer is host memory.
+Obstacles findObstacles(const KernelCall &call, const Arguments &arguments,
+                        const LaunchFootprints *footprints);
+
+} // namespace memcuda

@@ -1,0 +1,90 @@
+#include "runtime/launch/Machine.h"
+
+#include "runtime/calls/StandIn.h"
+#include "runtime/devices/CudaGpu.h"
+#include "runtime/devices/EmulatedGpu.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
+extern "C" cudaError_t __real_cudaGetDeviceCount(int *count);
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace memcuda {
+namespace {
+
+GpuMode detectGpuMode() {
+  if (settings().gpu != GpuMode::Cuda)
+    return settings().gpu;
+  int count = 0;
+  return __real_cudaGetDeviceCount(&count) == cudaSuccess && count > 0 ? GpuMode::Cuda
+                                                                       : GpuMode::None;
+}
+
+int currentOrdinal() {
+  if (gpuMode() != GpuMode::Cuda)
+    return standin::currentDevice();
+  int ordinal = 0;
+  checkCuda(cudaGetDevice(&ordinal), "finding the current GPU");
+  return ordinal;
+}
+
+} // namespace
+
+GpuMode gpuMode() {
+  static const GpuMode mode = detectGpuMode();
+  return mode;
+}
+
+MemoryRegion classify(Address address) {
+  return gpuMode() == GpuMode::Cuda ? classifyWithCuda(address) : standin::classify(address);
+}
+
+Machine &Machine::get() {
+  static Machine &instance = *new Machine;
+  return instance;
+}
+
+std::shared_ptr<Station> Machine::currentGpu() {
+  if (gpuMode() == GpuMode::None)
+    return nullptr;
+  int ordinal = currentOrdinal();
+  std::scoped_lock lock(mutex);
+  auto known = stations.find(ordinal);
+  if (known == stations.end()) {
+    std::unique_ptr<Gpu> gpu = gpuMode() == GpuMode::Cuda
+                                   ? makeCudaGpu(ordinal)
+                                   : std::make_unique<EmulatedGpu>(settings().seed + ordinal);
+    auto station =
+        std::make_shared<Station>(std::move(gpu), executor.threads(), settings().gpuMemory);
+    known = stations.emplace(ordinal, std::move(station)).first;
+  }
+  known->second->gpu->bindThread();
+  return known->second;
+}
+
+std::vector<std::shared_ptr<Station>> Machine::gpus() {
+  std::scoped_lock lock(mutex);
+  std::vector<std::shared_ptr<Station>> all;
+  all.reserve(stations.size());
+  for (const auto &[ordinal, station] : stations)
+    all.push_back(station);
+  return all;
+}
+
+void Machine::forgetCurrentGpu() {
+  int ordinal = currentOrdinal();
+  std::unique_lock lock(mutex);
+  auto forgotten = stations.extract(ordinal);
+  lock.unlock();
+  if (forgotten)
+    forgotten.mapped()->finishStreamWork();
+}
+
+Station &Machine::cpuWithCopies() {
+  std::scoped_lock lock(mutex);
+  if (!copying)
+    copying = std::make_unique<Station>(std::make_unique<EmulatedGpu>(settings().seed),
+                                        executor.threads(), INT64_MAX);
+  return *copying;
+}
+
+} // namespace memcuda

@@ -1,0 +1,40 @@
+// The devices of this process.
+#pragma once
+
+#include "runtime/executor/Executor.h"
+#include "runtime/memory/MemoryKind.h"
+#include "runtime/support/Settings.h"
+
+#include <map>
+
+namespace memcuda {
+
+/// What MEMCUDA_GPU asks for, except that `cuda` becomes `none` where there is no card.
+GpuMode gpuMode();
+
+MemoryRegion classify(Address address);
+
+/// It is never destroyed, so that static destructors may launch.
+class Machine {
+public:
+  static Machine &get();
+
+  /// The calling thread's current GPU, bound to it. Null if there is none.
+  std::shared_ptr<Station> currentGpu();
+  /// Those that have been used.
+  std::vector<std::shared_ptr<Station>> gpus();
+  void forgetCurrentGpu();
+  /// The CPU, working on copies of the program's memory as a GPU would.
+  Station &cpuWithCopies();
+
+  Executor executor{settings().threads};
+
+private:
+  Machine() = default;
+
+  std::mutex mutex;
+  std::map<int, std::shared_ptr<Station>> stations;
+  std::unique_ptr<Station> copying;
+};
+
+} // namespace memcuda

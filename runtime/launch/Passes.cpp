@@ -1,0 +1,85 @@
+#include "runtime/launch/Passes.h"
+
+#include <utility>
+
+namespace memcuda {
+namespace {
+
+GpuTuning tuningFor(int64_t traffic, const Station &station, unsigned threads,
+                    const PassOptions &options) {
+  static const int64_t largestChunk = knob("X_CHUNK", 8192) * KiB;
+  static const int64_t leastPiece = knob("X_LEASTPIECE", 128) * KiB;
+  static const int64_t directPiece = knob("X_DIRECT", 8192) * KiB;
+  // A smaller launch gets smaller parts, so that it still has a pipeline and uses every worker.
+  GpuTuning tuning = {
+      {std::clamp(traffic / 8, 2 * MiB, largestChunk), uint64_t{2} * station.gpu->multiprocessors(),
+       32 * KiB},
+      {std::clamp(traffic / (2 * threads), leastPiece, Station::pieceBytes), directPiece},
+      Station::shortBytes};
+  if (options.stream) {
+    tuning.pieces.staged = tuning.shortBytes = Station::streamPieceBytes;
+    tuning.chunk.bytes = 3 * Station::streamPieceBytes;
+  } else if (traffic <= tuning.shortBytes) {
+    tuning.pieces.staged = Station::pieceBytes;
+  }
+
+  if (options.chunkBytes) {
+    int64_t piece = std::max(*options.chunkBytes, pageBytes);
+    tuning.chunk = {*options.chunkBytes, 1, std::min(*options.chunkBytes / 256, 32 * KiB)};
+    tuning.pieces = {std::min(tuning.pieces.staged, piece), piece};
+    tuning.shortBytes = std::min(tuning.shortBytes, *options.chunkBytes);
+  }
+  return tuning;
+}
+
+void count(const Plan &plan, Counters &counters) {
+  for (const Step &step : plan.steps) {
+    for (const Transfer &upload : step.uploads)
+      counters.bytesToGpu += upload.host.size();
+    for (const Transfer &download : step.downloads)
+      counters.bytesFromGpu += download.host.size();
+    counters.chunks += step.gpuBlocks.size();
+    counters.blocksOnGpu += blockCount(step.gpuBlocks);
+    counters.blocksOnCpu += blockCount(step.cpuBlocks);
+  }
+}
+
+} // namespace
+
+PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &call,
+                      const LaunchFootprints &footprints, std::vector<PointerTraits> traits,
+                      const BlockSet &blocks, PassOptions options, Counters &counters) {
+  bool mayCut = !call.kernel->table->chunkObstacle && station.gpu->canRunParts(call);
+  GpuTuning tuning = tuningFor(trafficOf(footprints.whole()), station, executor.threads(), options);
+  GpuPlanner planner(footprints, std::move(traits), blocks, mayCut, tuning);
+
+  int64_t limit = options.memoryLimit;
+  while (!planner.finished()) {
+    std::optional<Plan> plan = planner.planPass(limit - pageBytes);
+    if (!plan) {
+      BlockSet left = planner.pendingBlocks();
+      left.insert(left.end(), options.alongsideOnCpu.begin(), options.alongsideOnCpu.end());
+      return {left, planner.leastBytesNeeded()};
+    }
+    int64_t bytes = PlanRun::blockBytesFor(*plan);
+    DevicePool::Block block = station.pool.acquire(bytes, [&] { station.finishStreamWork(); });
+    if (!block) {
+      // Asking how much is free is slow, and out of date at once, so the limit is found by trial.
+      limit = std::min(limit, bytes) / 2;
+      continue;
+    }
+
+    addCpuSteps(*plan, std::exchange(options.alongsideOnCpu, {}), call.shape, executor.threads());
+    count(*plan, counters);
+    counters.peakGpuBytes = std::max<uint64_t>(counters.peakGpuBytes, station.pool.bytesInUse());
+    auto run = std::make_shared<const PlanRun>(std::move(*plan), call, std::move(block));
+    if (options.stream)
+      executor.enqueue(run, station, *options.stream);
+    else
+      executor.execute(*run, &station);
+    planner.popPass();
+  }
+  return {};
+}
+
+} // namespace memcuda

@@ -1,0 +1,31 @@
+// Runs blocks on copies of their memory, in as many passes as device memory calls for.
+#pragma once
+
+#include "runtime/executor/Executor.h"
+#include "runtime/planning/Planner.h"
+#include "runtime/support/Settings.h"
+#include "runtime/support/Sites.h"
+
+namespace memcuda {
+
+struct PassOptions {
+  /// If set, the passes go into this stream instead of being waited for.
+  std::optional<ProgramStream> stream;
+  /// Blocks to run in place while the first pass runs.
+  BlockSet alongsideOnCpu;
+  std::optional<int64_t> chunkBytes;
+  int64_t memoryLimit = INT64_MAX;
+};
+
+struct PassOutcome {
+  /// The blocks that did not run, because not even the smallest pass fitted.
+  BlockSet left;
+  int64_t bytesNeeded = 0;
+};
+
+/// Adds what it does to `counters` as it goes.
+PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &call,
+                      const LaunchFootprints &footprints, std::vector<PointerTraits> traits,
+                      const BlockSet &blocks, PassOptions options, Counters &counters);
+
+} // namespace memcuda

@@ -1,0 +1,126 @@
+#include "runtime/launch/Registry.h"
+
+#include "runtime/support/Statistics.h"
+
+#include <list>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+namespace memcuda::registry {
+namespace {
+
+struct DeviceName {
+  void **module;
+  std::string_view symbol;
+
+  auto operator<=>(const DeviceName &) const = default;
+};
+
+struct LoadedUnit {
+  const abi::Unit &unit;
+  void ***module;
+  /// Decoded when a launch first needs it.
+  std::optional<abi::UnitTable> table;
+  std::vector<KernelVariable> variables;
+};
+
+struct State {
+  std::mutex mutex;
+  std::list<LoadedUnit> units;
+  /// A template's kernel may be registered by each file that instantiates it.
+  std::unordered_multimap<const void *, DeviceName> names;
+  std::map<DeviceName, const void *> variables;
+  std::unordered_map<const void *, Kernel> kernels;
+};
+
+State &state() {
+  static State &instance = *new State;
+  return instance;
+}
+
+void decodeOnce(LoadedUnit &loaded) {
+  if (loaded.table)
+    return;
+  loaded.table = abi::decode({loaded.unit.table, loaded.unit.tableSize});
+  for (const abi::Variable &variable : loaded.table->variables) {
+    auto known = state().variables.find({*loaded.module, variable.symbol});
+    std::byte *storage = loaded.unit.cpuVariables[loaded.variables.size()];
+    loaded.variables.push_back({known == state().variables.end() ? nullptr : known->second,
+                                {storage, storage ? variable.bytes : 0}});
+  }
+}
+
+/// Calls `visit(unit, symbol)` for the units that may define `address`, until it returns true.
+template <class Visit> void searchUnits(const void *address, Visit visit) {
+  auto [first, last] = state().names.equal_range(address);
+  for (auto name = first; name != last; ++name) {
+    for (LoadedUnit &loaded : state().units) {
+      if (*loaded.module != name->second.module)
+        continue;
+      decodeOnce(loaded);
+      if (visit(loaded, name->second.symbol))
+        return;
+    }
+  }
+}
+
+} // namespace
+
+void addUnit(const abi::Unit &unit, void ***module) {
+  std::scoped_lock lock(state().mutex);
+  state().units.push_back({unit, module});
+  writeStatisticsAtExit();
+}
+
+void addFunction(void **module, const void *function, const char *symbol) {
+  std::scoped_lock lock(state().mutex);
+  state().names.emplace(function, DeviceName{module, symbol});
+}
+
+void addVariable(void **module, const void *variable, const char *symbol) {
+  std::scoped_lock lock(state().mutex);
+  state().names.emplace(variable, DeviceName{module, symbol});
+  state().variables[{module, symbol}] = variable;
+}
+
+bool isKernel(const void *function) {
+  std::scoped_lock lock(state().mutex);
+  auto name = state().names.find(function);
+  return name != state().names.end() && !state().variables.contains(name->second);
+}
+
+const Kernel *findKernel(const void *function) {
+  std::scoped_lock lock(state().mutex);
+  if (auto known = state().kernels.find(function); known != state().kernels.end())
+    return &known->second;
+  const Kernel *found = nullptr;
+  searchUnits(function, [&](const LoadedUnit &loaded, std::string_view symbol) {
+    const std::vector<abi::KernelTable> &tables = loaded.table->kernels;
+    for (size_t index = 0; index < tables.size() && !found; ++index)
+      if (tables[index].symbol == symbol)
+        found = &(state().kernels[function] = {&tables[index], function,
+                                               loaded.unit.cpuKernels[index], loaded.variables});
+    return found != nullptr;
+  });
+  return found;
+}
+
+std::span<std::byte> variableStorage(const void *variable) {
+  std::scoped_lock lock(state().mutex);
+  std::span<std::byte> storage;
+  searchUnits(variable, [&](const LoadedUnit &loaded, std::string_view) {
+    for (const KernelVariable &candidate : loaded.variables)
+      if (candidate.symbol == variable)
+        storage = candidate.storage;
+    return !storage.empty();
+  });
+  return storage;
+}
+
+} // namespace memcuda::registry
+
+void memcuda_v1_register_unit(const memcuda::abi::Unit *unit, void ***module) {
+  memcuda::registry::addUnit(*unit, module);
+}

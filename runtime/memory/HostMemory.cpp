@@ -1,0 +1,120 @@
+#include "runtime/memory/HostMemory.h"
+
+#include "runtime/support/Arithmetic.h"
+
+#include <bit>
+#include <cerrno>
+#include <cstring>
+#include <immintrin.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <system_error>
+#include <unistd.h>
+
+namespace memcuda {
+namespace {
+
+constexpr size_t lineBytes = 64;
+
+/// Returns how many bytes came before the first unreadable page.
+size_t readOwnMemory(std::byte *to, std::span<const iovec> from) {
+  iovec local = {to, 0};
+  for (const iovec &piece : from)
+    local.iov_len += piece.iov_len;
+  ssize_t copied = process_vm_readv(getpid(), &local, 1, from.data(), from.size(), 0);
+  if (copied < 0 && errno != EFAULT)
+    throw std::system_error(errno, std::generic_category(), "process_vm_readv");
+  return std::max<ssize_t>(copied, 0);
+}
+
+/// Up to 64 bits, from bit number `first` on.
+uint64_t bitsAt(const uint64_t *mask, size_t first, size_t count) {
+  size_t shift = first % 64;
+  uint64_t bits = mask[first / 64] >> shift;
+  if (shift + count > 64)
+    bits |= mask[first / 64 + 1] << (64 - shift);
+  return count == 64 ? bits : bits & ((uint64_t{1} << count) - 1);
+}
+
+__attribute__((target("avx512bw"))) void storeLines(std::byte *to, const std::byte *from,
+                                                    size_t lines) {
+  for (size_t at = 0; at < lines * lineBytes; at += lineBytes)
+    _mm512_stream_si512(reinterpret_cast<__m512i *>(to + at), _mm512_loadu_si512(from + at));
+}
+
+__attribute__((target("default"))) void storeLines(std::byte *to, const std::byte *from,
+                                                   size_t lines) {
+  for (size_t at = 0; at < lines * lineBytes; at += sizeof(__m128i))
+    _mm_stream_si128(reinterpret_cast<__m128i *>(to + at),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + at)));
+}
+
+/// A masked store neither writes nor faults where its bit is clear.
+__attribute__((target("avx512bw"))) void storeMarked(std::byte *to, const std::byte *from,
+                                                     uint64_t bits) {
+  _mm512_mask_storeu_epi8(to, bits, _mm512_maskz_loadu_epi8(bits, from));
+}
+
+__attribute__((target("default"))) void storeMarked(std::byte *to, const std::byte *from,
+                                                    uint64_t bits) {
+  if (bits == UINT64_MAX) {
+    std::memcpy(to, from, lineBytes);
+    return;
+  }
+  for (; bits != 0; bits &= bits - 1)
+    to[std::countr_zero(bits)] = from[std::countr_zero(bits)];
+}
+
+} // namespace
+
+void streamingCopy(std::byte *to, const std::byte *from, size_t bytes) {
+  size_t head = std::min<size_t>(bytes, alignUp(addressOf(to), lineBytes) - addressOf(to));
+  size_t lines = (bytes - head) / lineBytes;
+  size_t done = head + lines * lineBytes;
+  std::memcpy(to, from, head);
+  storeLines(to + head, from + head, lines);
+  std::memcpy(to + done, from + done, bytes - done);
+  _mm_sfence();
+}
+
+void copyReadable(std::byte *to, ByteRange from) {
+  for (Address at = from.begin; at < from.end;) {
+    iovec rest = {bytesAt(at), static_cast<size_t>(from.end - at)};
+    at += readOwnMemory(to + (at - from.begin), {&rest, 1});
+    Address nextPage = std::min(from.end, alignUp(at + 1, pageBytes));
+    std::memset(to + (at - from.begin), 0, nextPage - at);
+    at = nextPage;
+  }
+}
+
+void copyMarked(std::byte *to, const std::byte *from, size_t bytes, const uint64_t *mask,
+                size_t firstBit) {
+  for (size_t at = 0; at < bytes;) {
+    size_t count = std::min(bytes - at, lineBytes - addressOf(to + at) % lineBytes);
+    if (uint64_t bits = bitsAt(mask, firstBit + at, count))
+      storeMarked(to + at, from + at, bits);
+    at += count;
+  }
+}
+
+bool areReadable(std::span<const Address> addresses) {
+  constexpr size_t batch = 64;
+  std::array<iovec, batch> pieces;
+  std::array<std::byte, batch> scratch;
+  for (size_t first = 0; first < addresses.size(); first += batch) {
+    size_t count = std::min(batch, addresses.size() - first);
+    for (size_t index = 0; index < count; ++index)
+      pieces[index] = {bytesAt(addresses[first + index]), 1};
+    if (readOwnMemory(scratch.data(), {pieces.data(), count}) != count)
+      return false;
+  }
+  return true;
+}
+
+bool isMapped(ByteRange range) {
+  // An asynchronous msync does nothing, but fails on a hole.
+  Address first = range.begin / pageBytes * pageBytes;
+  return range.empty() || msync(bytesAt(first), range.end - first, MS_ASYNC) == 0;
+}
+
+} // namespace memcuda

@@ -1,0 +1,27 @@
+// Reading and writing the program's memory.
+#pragma once
+
+#include "runtime/footprint/ByteSet.h"
+
+#include <span>
+
+namespace memcuda {
+
+/// Copies past the caches, for bytes that this core will not read again soon.
+void streamingCopy(std::byte *to, const std::byte *from, size_t bytes);
+
+/// Copies the pages of `from` that can be read, and zeroes the others. Never faults.
+void copyReadable(std::byte *to, ByteRange from);
+
+/// Copies the bytes whose bits are set, and does not touch the others. Byte i has bit
+/// `firstBit + i`, counted from the low end of each word.
+void copyMarked(std::byte *to, const std::byte *from, size_t bytes, const uint64_t *mask,
+                size_t firstBit);
+
+/// Whether the byte at each address can be read. Never faults.
+bool areReadable(std::span<const Address> addresses);
+
+/// Whether every page of `range` belongs to some mapping, whatever its protection.
+bool isMapped(ByteRange range);
+
+} // namespace memcuda

@@ -1,0 +1,38 @@
+#include "runtime/memory/RangeLock.h"
+
+#include <condition_variable>
+#include <mutex>
+
+namespace memcuda {
+namespace {
+
+struct HeldRanges {
+  std::mutex mutex;
+  std::condition_variable released;
+  ByteSet bytes;
+};
+
+HeldRanges &held() {
+  static HeldRanges &instance = *new HeldRanges;
+  return instance;
+}
+
+} // namespace
+
+RangeLock::RangeLock(ByteSet wanted) : bytes(std::move(wanted)) {
+  if (bytes.empty())
+    return;
+  std::unique_lock lock(held().mutex);
+  held().released.wait(lock, [&] { return (held().bytes & bytes).empty(); });
+  held().bytes |= bytes;
+}
+
+RangeLock::~RangeLock() {
+  if (bytes.empty())
+    return;
+  std::scoped_lock lock(held().mutex);
+  held().bytes -= bytes;
+  held().released.notify_all();
+}
+
+} // namespace memcuda

@@ -1,0 +1,23 @@
+// Keeps apart launches that may write the same host bytes.
+//
+// Each works on a copy, and merges what it changed. Two at once would lose atomic updates, and
+// could leave a value that is half from each.
+#pragma once
+
+#include "runtime/footprint/ByteSet.h"
+
+namespace memcuda {
+
+class RangeLock {
+public:
+  /// Waits until no other lock holds any of `bytes`.
+  explicit RangeLock(ByteSet bytes);
+  ~RangeLock();
+  RangeLock(const RangeLock &) = delete;
+  RangeLock &operator=(const RangeLock &) = delete;
+
+private:
+  ByteSet bytes;
+};
+
+} // namespace memcuda

@@ -1,0 +1,72 @@
+#include "runtime/planning/Chunks.h"
+
+#include "runtime/support/Arithmetic.h"
+
+namespace memcuda {
+namespace {
+
+/// Keeps planning a small part of a launch, however small the chunks are asked to be.
+constexpr uint64_t mostChunks = 1 << 16;
+
+Footprint sample(const LaunchFootprints &launch, const BlockBox &box) {
+  return launch.of({box}, Sharing::AllBlocksOneCopy);
+}
+
+bool isFragmented(const Footprint &footprint, int64_t leastRangeBytes) {
+  constexpr size_t fewRanges = 32;
+  size_t ranges = 0;
+  for (const PointerFootprint &pointer : footprint)
+    ranges += (pointer.read | pointer.written()).withGapsClosed(256).rangeCount();
+  return ranges > fewRanges &&
+         trafficOf(footprint) / static_cast<int64_t>(ranges) < leastRangeBytes;
+}
+
+} // namespace
+
+int64_t trafficOf(const Footprint &footprint) {
+  ByteSet uploaded;
+  ByteSet downloaded;
+  for (const PointerFootprint &pointer : footprint) {
+    uploaded |= pointer.read | pointer.unsure;
+    downloaded |= pointer.written();
+  }
+  return uploaded.bytes() + downloaded.bytes();
+}
+
+AxisOrder bestAxisOrder(const LaunchFootprints &launch) {
+  BlockBox grid = launch.grid();
+  AxisOrder order = rowMajor;
+  if (std::ranges::count(grid.extent, 1U) >= 2)
+    return order;
+
+  // Halving the axis that walks through memory most slowly shrinks the spans most.
+  std::array<int64_t, 3> spanOfHalf = {};
+  for (int axis : order) {
+    BlockBox half = grid;
+    half.extent[axis] = ceilDivide(grid.extent[axis], 2U);
+    for (const PointerFootprint &pointer : sample(launch, half))
+      spanOfHalf[axis] += pointer.span.size();
+  }
+  std::ranges::sort(order, {}, [&](int axis) { return std::pair(spanOfHalf[axis], -axis); });
+  return order;
+}
+
+std::vector<BlockBox> cutIntoChunks(const LaunchFootprints &launch, const BlockBox &box,
+                                    const Footprint &footprint, AxisOrder order, ChunkGoal goal) {
+  int64_t traffic = trafficOf(footprint);
+  if (traffic <= goal.bytes || box.count() <= goal.leastBlocks)
+    return {box};
+
+  // What even one block needs is likely needed by all, and no cut makes it smaller.
+  int64_t shared = trafficOf(sample(launch, middleSlice(box, 1, order)));
+  auto chunks =
+      static_cast<uint64_t>(ceilDivide(std::max<int64_t>(traffic - shared, 1), goal.bytes));
+  uint64_t blocks = ceilDivide(box.count(), std::min(chunks, mostChunks));
+  blocks = std::max(blocks, goal.leastBlocks);
+  while (blocks < box.count() &&
+         isFragmented(sample(launch, middleSlice(box, blocks, order)), goal.leastRangeBytes))
+    blocks *= 2;
+  return slice(box, blocks, order);
+}
+
+} // namespace memcuda

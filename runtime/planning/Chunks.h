@@ -1,0 +1,29 @@
+// Decides how a grid is cut.
+#pragma once
+
+#include "runtime/footprint/Footprint.h"
+
+#include <vector>
+
+namespace memcuda {
+
+struct ChunkGoal {
+  /// The array bytes that a chunk should move, both ways together.
+  int64_t bytes = 0;
+  /// Fewer blocks than this would leave the GPU idle.
+  uint64_t leastBlocks = 1;
+  /// Chunks grow until their ranges are this long on average.
+  int64_t leastRangeBytes = 0;
+};
+
+/// The array bytes that `footprint` moves, both ways together.
+int64_t trafficOf(const Footprint &footprint);
+
+/// The order of axes that keeps the slices of the grid most compact in memory.
+AxisOrder bestAxisOrder(const LaunchFootprints &launch);
+
+/// Cuts `box`, whose footprint is `footprint`, into chunks.
+std::vector<BlockBox> cutIntoChunks(const LaunchFootprints &launch, const BlockBox &box,
+                                    const Footprint &footprint, AxisOrder order, ChunkGoal goal);
+
+} // namespace memcuda

@@ -1,0 +1,104 @@
+#include "runtime/support/Settings.h"
+
+#include "runtime/support/Arithmetic.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <fstream>
+#include <sched.h>
+#include <string_view>
+
+namespace memcuda {
+namespace {
+
+template <class T> std::optional<T> parseNumber(std::string_view text, T least, T most) {
+  T value{};
+  auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end() || !(least <= value && value <= most))
+    return std::nullopt;
+  return value;
+}
+
+std::optional<int64_t> parseSize(std::string_view text) {
+  constexpr std::string_view suffixes = "KkMmGg";
+  int64_t unit = 1;
+  if (size_t suffix = suffixes.find(text.back()); suffix != std::string_view::npos) {
+    unit <<= 10 * (suffix / 2 + 1);
+    text.remove_suffix(1);
+  }
+  std::optional<int64_t> count = parseNumber<int64_t>(text, 1, (int64_t{1} << 56) / unit);
+  return count ? std::optional(*count * unit) : std::nullopt;
+}
+
+bool parseGpu(std::string_view text, Settings &result) {
+  constexpr std::string_view counted = "emulated:";
+  if (text.starts_with(counted)) {
+    std::optional<int> count = parseNumber(text.substr(counted.size()), 1, 32);
+    if (!count)
+      return false;
+    result.emulatedGpus = *count;
+    text = "emulated";
+  }
+  if (text == "emulated")
+    result.gpu = GpuMode::Emulated;
+  else if (text == "none")
+    result.gpu = GpuMode::None;
+  else
+    return text == "cuda";
+  return true;
+}
+
+/// The cores that this process may use: its affinity, limited by its control group's quota.
+unsigned usableCores() {
+  cpu_set_t allowed;
+  int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
+    cores = std::min(cores, ceilDivide(quota, period));
+  return std::max<int64_t>(cores, 1);
+}
+
+template <class T, class Field> bool assign(std::optional<T> parsed, Field &field) {
+  if (parsed)
+    field = *parsed;
+  return parsed.has_value();
+}
+
+} // namespace
+
+Settings readSettings(const std::function<const char *(const char *)> &variable) {
+  Settings result;
+  result.threads = usableCores();
+  auto read = [&](const char *name, const char *accepted, auto parse) {
+    const char *text = variable(name);
+    if (text && *text && !parse(std::string_view(text)) && result.error.empty())
+      result.error = std::string(name) + " is '" + text + "', but it accepts " + accepted;
+  };
+  const char *size = "a positive number of bytes, optionally followed by K, M or G";
+
+  read("MEMCUDA_GPU", "cuda, none, emulated, or emulated:N with N from 1 to 32",
+       [&](auto text) { return parseGpu(text, result); });
+  read("MEMCUDA_CPU_SHARE", "auto, or a number from 0 to 1", [&](auto text) {
+    return text == "auto" || assign(parseNumber(text, 0.0, 1.0), result.cpuShare);
+  });
+  read("MEMCUDA_THREADS", "a whole number from 1 to 1024",
+       [&](auto text) { return assign(parseNumber(text, 1U, 1024U), result.threads); });
+  read("MEMCUDA_CHUNK_BYTES", size,
+       [&](auto text) { return assign(parseSize(text), result.chunkBytes); });
+  read("MEMCUDA_GPU_MEMORY", size,
+       [&](auto text) { return assign(parseSize(text), result.gpuMemory); });
+  read("MEMCUDA_SEED", "a whole number",
+       [&](auto text) { return assign(parseNumber<uint64_t>(text, 0, UINT64_MAX), result.seed); });
+  if (const char *file = variable("MEMCUDA_STATS"))
+    result.statsFile = file;
+  return result;
+}
+
+const Settings &settings() {
+  static const Settings &once = *new Settings(readSettings(std::getenv));
+  return once;
+}
+
+} // namespace memcuda

@@ -1,0 +1,36 @@
+// The environment variables.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace memcuda {
+
+enum class GpuMode { Cuda, None, Emulated };
+
+struct Settings {
+  GpuMode gpu = GpuMode::Cuda;
+  int emulatedGpus = 1;
+  /// Nothing means `auto`.
+  std::optional<double> cpuShare;
+  unsigned threads = 1;
+  std::optional<int64_t> chunkBytes;
+  int64_t gpuMemory = INT64_MAX;
+  /// Empty for none, and "-" for a table.
+  std::string statsFile;
+  /// Orders the work of emulated GPUs.
+  uint64_t seed = 1;
+
+  /// Describes the first bad value. That variable keeps its default, and every launch fails.
+  std::string error;
+};
+
+/// `variable` gives a variable's value, or null. An empty value counts as unset.
+Settings readSettings(const std::function<const char *(const char *)> &variable);
+
+/// This process's, read once.
+const Settings &settings();
+
+} // namespace memcuda

@@ -1,0 +1,80 @@
+#include "runtime/support/Sites.h"
+
+#include <cstdio>
+#include <map>
+#include <memory>
+#include <string_view>
+#include <tuple>
+
+namespace memcuda {
+namespace {
+
+struct SiteTable {
+  std::mutex mutex;
+  /// The keys' strings belong to the records.
+  std::map<std::tuple<unsigned, unsigned, std::string_view, std::string_view>,
+           std::unique_ptr<SiteRecord>>
+      byPlace;
+  std::vector<const SiteRecord *> inOrder;
+};
+
+SiteTable &siteTable() {
+  static SiteTable &table = *new SiteTable;
+  return table;
+}
+
+} // namespace
+
+Counters &Counters::operator+=(const Counters &other) {
+  launches += other.launches;
+  chunks += other.chunks;
+  bytesToGpu += other.bytesToGpu;
+  bytesFromGpu += other.bytesFromGpu;
+  blocksOnGpu += other.blocksOnGpu;
+  blocksOnCpu += other.blocksOnCpu;
+  blocksFiltered += other.blocksFiltered;
+  blocksOnOtherRanks += other.blocksOnOtherRanks;
+  peakGpuBytes = std::max(peakGpuBytes, other.peakGpuBytes);
+  return *this;
+}
+
+std::string SiteRecord::describe(const std::string &text) const {
+  return file + ":" + std::to_string(line) + ": launch of '" + kernel + "': " + text;
+}
+
+void SiteRecord::warnOnce(const std::string &topic, const std::string &text) {
+  std::scoped_lock lock(mutex);
+  if (topicsWarned.insert(topic).second)
+    std::fprintf(stderr, "memcuda: warning: %s\n", describe(text).c_str());
+}
+
+void SiteRecord::add(const Counters &more) {
+  std::scoped_lock lock(mutex);
+  totals += more;
+}
+
+Counters SiteRecord::counters() const {
+  std::scoped_lock lock(mutex);
+  return totals;
+}
+
+SiteRecord &recordOf(const abi::Site &site) {
+  SiteTable &table = siteTable();
+  std::scoped_lock lock(table.mutex);
+  auto known = table.byPlace.find({site.line, site.column, site.file, site.kernel});
+  if (known != table.byPlace.end())
+    return *known->second;
+  auto created = std::make_unique<SiteRecord>(site);
+  SiteRecord &record = *created;
+  table.byPlace[{record.line, record.column, record.file, record.kernel}] = std::move(created);
+  table.inOrder.push_back(&record);
+  return record;
+}
+
+std::vector<const SiteRecord *> allSites() {
+  SiteTable &table = siteTable();
+  std::scoped_lock lock(table.mutex);
+  return table.inOrder;
+}
+
+} // namespace memcuda

@@ -1,0 +1,59 @@
+// What the runtime remembers about each launch site: its counters and its warnings.
+#pragma once
+
+#include <memcuda/launch.h>
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace memcuda {
+
+struct Counters {
+  uint64_t launches = 0;
+  uint64_t chunks = 0;
+  uint64_t bytesToGpu = 0;
+  uint64_t bytesFromGpu = 0;
+  uint64_t blocksOnGpu = 0;
+  uint64_t blocksOnCpu = 0;
+  uint64_t blocksFiltered = 0;
+  uint64_t blocksOnOtherRanks = 0;
+  /// A maximum; the others are sums.
+  uint64_t peakGpuBytes = 0;
+
+  Counters &operator+=(const Counters &other);
+};
+
+class SiteRecord {
+public:
+  explicit SiteRecord(const abi::Site &site)
+      : file(site.file), line(site.line), column(site.column), kernel(site.kernel) {}
+
+  /// "file:line: launch of 'kernel': text".
+  std::string describe(const std::string &text) const;
+  /// Prints a warning, unless this site has printed one on that `topic`.
+  void warnOnce(const std::string &topic, const std::string &text);
+
+  void add(const Counters &more);
+  Counters counters() const;
+
+  const std::string file;
+  const unsigned line;
+  const unsigned column;
+  const std::string kernel;
+
+private:
+  mutable std::mutex mutex;
+  Counters totals;
+  std::set<std::string> topicsWarned;
+};
+
+/// Records live as long as the process.
+SiteRecord &recordOf(const abi::Site &site);
+/// In the order of their first launches.
+std::vector<const SiteRecord *> allSites();
+
+} // namespace memcuda
