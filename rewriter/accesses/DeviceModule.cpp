@@ -1,0 +1,196 @@
+#include "rewriter/accesses/DeviceModule.h"
+
+#include "rewriter/accesses/UserLine.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
+#include "clang/AST/DeclCXX.h"
+#include "clang/AST/RecordLayout.h"
+#include "clang/CodeGen/CodeGenAction.h"
+#include "clang/CodeGen/ModuleBuilder.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Lex/PPCallbacks.h"
+#include "clang/Lex/Preprocessor.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace clang;
+
+namespace memcuda {
+namespace {
+
+bool mayHoldPointers(const ASTContext &context, QualType type) {
+  type = context.getBaseElementType(type);
+  const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  if (!record)
+    return type->isPointerType() || type->isReferenceType();
+  if (!record->hasDefinition())
+    return true;
+  auto holds = [&](QualType part) { return mayHoldPointers(context, part); };
+  return llvm::any_of(record->fields(), [&](auto *field) { return holds(field->getType()); }) ||
+         llvm::any_of(record->bases(), [&](auto &base) { return holds(base.getType()); });
+}
+
+class FieldLister {
+public:
+  FieldLister(const ASTContext &context, unsigned parameter, std::vector<ArgumentField> &fields)
+      : context(context), parameter(parameter), fields(fields) {}
+
+  void add(const std::string &name, QualType type, CharUnits offset) {
+    if (const CXXRecordDecl *record = type->getAsCXXRecordDecl())
+      return addMembers(name, *record, offset);
+    if (const ConstantArrayType *array = context.getAsConstantArrayType(type)) {
+      CharUnits each = context.getTypeSizeInChars(array->getElementType());
+      for (int64_t index = 0; index < array->getSExtSize(); ++index)
+        add(name + "[" + std::to_string(index) + "]", array->getElementType(),
+            offset + each * index);
+      return;
+    }
+    ArgumentField field = {name, parameter, static_cast<unsigned>(offset.getQuantity())};
+    if ((type->isPointerType() || type->isReferenceType()) &&
+        !type->getPointeeType()->isFunctionType()) {
+      QualType element = type->getPointeeType();
+      field.isPointer = true;
+      field.reachesPointers = mayHoldPointers(context, element);
+      if (!element->isIncompleteType() && element->isConstantSizeType())
+        field.elementBytes =
+            std::max<int64_t>(context.getTypeSizeInChars(element).getQuantity(), 1);
+    }
+    fields.push_back(field);
+  }
+
+private:
+  void addMembers(const std::string &name, const CXXRecordDecl &record, CharUnits offset) {
+    const ASTRecordLayout &layout = context.getASTRecordLayout(&record);
+    for (const CXXBaseSpecifier &base : record.bases())
+      if (!base.isVirtual())
+        add(name, base.getType(),
+            offset + layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()));
+
+    llvm::DenseMap<const FieldDecl *, std::string> captured;
+    if (record.isLambda()) {
+      llvm::DenseMap<const ValueDecl *, FieldDecl *> captures;
+      FieldDecl *self = nullptr;
+      record.getCaptureFields(captures, self);
+      for (auto [variable, field] : captures)
+        captured[field] = variable->getNameAsString();
+    }
+    for (const FieldDecl *field : record.fields()) {
+      std::string member = field->getName().empty() ? name : name + "." + field->getNameAsString();
+      add(captured.contains(field) ? captured[field] : member, field->getType(),
+          offset + context.toCharUnitsFromBits(layout.getFieldOffset(field->getFieldIndex())));
+    }
+  }
+
+  const ASTContext &context;
+  unsigned parameter;
+  std::vector<ArgumentField> &fields;
+};
+
+/// Notes the user's files, and whether they ask for the architecture's number.
+class UserFileWatcher : public PPCallbacks {
+public:
+  UserFileWatcher(const SourceManager &sources, llvm::StringSet<> &files, bool &usesArchitecture)
+      : sources(sources), files(files), usesArchitecture(usesArchitecture) {}
+
+  void FileChanged(SourceLocation location, FileChangeReason, SrcMgr::CharacteristicKind kind,
+                   FileID) override {
+    if (PresumedLoc place = sources.getPresumedLoc(location);
+        kind == SrcMgr::C_User && place.isValid())
+      files.insert(place.getFilename());
+  }
+
+  void MacroExpands(const Token &name, const MacroDefinition &, SourceRange,
+                    const MacroArgs *) override {
+    if (name.getIdentifierInfo()->isStr("__CUDA_ARCH__") &&
+        !sources.isInSystemHeader(name.getLocation()))
+      usesArchitecture = true;
+  }
+
+private:
+  const SourceManager &sources;
+  llvm::StringSet<> &files;
+  bool &usesArchitecture;
+};
+
+class DeviceAction : public EmitLLVMOnlyAction {
+public:
+  explicit DeviceAction(DeviceModule &result)
+      : EmitLLVMOnlyAction(result.context.get()), result(result) {}
+
+protected:
+  bool BeginSourceFileAction(CompilerInstance &compiler) override {
+    // The declarations are still needed once the IR is there.
+    compiler.getCodeGenOpts().ClearASTBeforeBackend = false;
+    compiler.getPreprocessor().addPPCallbacks(std::make_unique<UserFileWatcher>(
+        compiler.getSourceManager(), userFiles, result.dependsOnArchitecture));
+    return EmitLLVMOnlyAction::BeginSourceFileAction(compiler);
+  }
+
+  void EndSourceFileAction() override {
+    EmitLLVMOnlyAction::EndSourceFileAction();
+    result.module = takeModule();
+    if (!result.module)
+      return;
+    llvm::NamedMDNode *files = result.module->getOrInsertNamedMetadata(userFilesMetadata);
+    for (llvm::StringRef file : userFiles.keys())
+      files->addOperand(
+          llvm::MDNode::get(*result.context, llvm::MDString::get(*result.context, file)));
+    for (llvm::Function &function : *result.module)
+      if (function.getCallingConv() == llvm::CallingConv::PTX_Kernel && !function.isDeclaration())
+        addKernel(function);
+    for (llvm::GlobalVariable &variable : result.module->globals())
+      addIfDeviceVariable(variable);
+  }
+
+private:
+  const Decl *declarationOf(const llvm::GlobalValue &value) {
+    return getCodeGenerator()->GetDeclForMangledName(value.getName());
+  }
+
+  void addKernel(llvm::Function &function) {
+    const auto *declaration = dyn_cast_or_null<FunctionDecl>(declarationOf(function));
+    if (!declaration || declaration->getNumParams() != function.arg_size())
+      return;
+    DeviceKernel kernel = {&function};
+    for (auto [index, parameter] : llvm::enumerate(declaration->parameters())) {
+      std::string name = parameter->getNameAsString();
+      function.getArg(index)->setName(name.empty() ? "parameter" + std::to_string(index + 1)
+                                                   : name);
+      FieldLister(declaration->getASTContext(), index, kernel.fields)
+          .add(function.getArg(index)->getName().str(), parameter->getType(), CharUnits::Zero());
+    }
+    result.kernels.push_back(std::move(kernel));
+  }
+
+  void addIfDeviceVariable(llvm::GlobalVariable &variable) {
+    constexpr unsigned globalSpace = 1;
+    constexpr unsigned constantSpace = 4;
+    if (variable.isDeclaration() || variable.hasPrivateLinkage() ||
+        (variable.getAddressSpace() != globalSpace && variable.getAddressSpace() != constantSpace))
+      return;
+    const auto *declaration = dyn_cast_or_null<VarDecl>(declarationOf(variable));
+    bool isConst = declaration ? declaration->getType().isConstant(declaration->getASTContext())
+                               : variable.isConstant();
+    // The host may store to it at any time, even where this parse does not see that it does.
+    variable.setConstant(isConst);
+    variable.setExternallyInitialized(!isConst);
+    result.variables.push_back(&variable);
+  }
+
+  DeviceModule &result;
+  llvm::StringSet<> userFiles;
+};
+
+} // namespace
+
+std::optional<DeviceModule> compileDeviceSide(SourceFile source, llvm::raw_ostream &messages) {
+  // File names in the IR then stay as the preprocessor has them.
+  source.arguments.emplace_back("-fdebug-compilation-dir=.");
+  DeviceModule result = {std::make_unique<llvm::LLVMContext>()};
+  if (!runFrontend(source, Side::Device, std::make_unique<DeviceAction>(result), messages) ||
+      !result.module)
+    return std::nullopt;
+  return result;
+}
+
+} // namespace memcuda

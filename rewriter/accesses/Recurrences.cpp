@@ -1,0 +1,150 @@
+// Values that a loop carries from one iteration to the next, in terms of its counter.
+#include "rewriter/accesses/Translator.h"
+
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace memcuda {
+
+/// What one iteration adds: `fixed`, and then anything from 0 to `optional`.
+struct Translator::Increment {
+  NodeId fixed;
+  uint64_t optional = 0;
+};
+
+std::optional<NodeId> Translator::recurrence(const PHINode &phi, const Loop &loop) {
+  const BasicBlock *latch = loop.getLoopLatch();
+  const BasicBlock *entry = loop.getLoopPredecessor();
+  if (!latch || !entry)
+    return std::nullopt;
+  // A step that depends on the value itself finds this, and is then not the same each time.
+  values[&phi] = unknown(&phi);
+  NodeId start = value(phi.getIncomingValueForBlock(entry));
+  const Value *next = phi.getIncomingValueForBlock(latch);
+  LoopSet around = loopsAround(loop.getHeader());
+
+  if (std::optional<Increment> step = incrementOf(next, phi, loop, 0)) {
+    unsigned width = widthOf(&phi);
+    NodeId count = nodes.counter(loopNumbers.lookup(&loop), around);
+    NodeId added = nodes.binary(Op::Multiply, nodes.resize(count, width, false), step->fixed);
+    if (nodes.constantValue(step->fixed) == 0)
+      added = step->fixed;
+    if (step->optional != 0) {
+      NodeId most = nodes.binary(Op::Multiply, count, nodes.constant(64, step->optional));
+      added = nodes.binary(Op::Add, added, nodes.resize(nodes.upTo(most, around), width, false));
+    }
+    return nodes.binary(Op::Add, start, added);
+  }
+  if (std::optional<NodeId> shrunk = shrinking(phi, next, start))
+    return shrunk;
+  return oneOfInvariants(phi, loop).value_or(values[&phi]);
+}
+
+std::optional<Translator::Increment> Translator::incrementOf(const Value *next, const PHINode &phi,
+                                                             const Loop &loop, unsigned steps) {
+  constexpr unsigned longestChain = 12;
+  constexpr uint64_t largestOptional = 1 << 20;
+  unsigned width = widthOf(&phi);
+  if (next == &phi)
+    return Increment{nodes.constant(width, 0)};
+  const auto *instruction = dyn_cast<Instruction>(next);
+  if (!instruction || !loop.contains(instruction) || steps > longestChain ||
+      !next->getType()->isIntOrPtrTy() || widthOf(next) < width || widthOf(next) > 64)
+    return std::nullopt;
+  auto through = [&](const Value *operand) { return incrementOf(operand, phi, loop, steps + 1); };
+  auto plus = [&](Increment step, Op op, std::optional<NodeId> term) -> std::optional<Increment> {
+    if (!term || nodes.loopsOf(*term).test(loopNumbers.lookup(&loop)))
+      return std::nullopt;
+    return Increment{nodes.binary(op, step.fixed, nodes.resize(*term, width, false)),
+                     step.optional};
+  };
+
+  // Arithmetic in a wider type is the same arithmetic in the low bits.
+  if (isa<TruncInst, ZExtInst, SExtInst, FreezeInst>(instruction))
+    return through(instruction->getOperand(0));
+  if (const auto *element = dyn_cast<GEPOperator>(instruction)) {
+    std::optional<Increment> base = through(element->getPointerOperand());
+    return base ? plus(*base, Op::Add, elementOffset(*element)) : std::nullopt;
+  }
+  bool subtracts = instruction->getOpcode() == Instruction::Sub;
+  if (subtracts || match(instruction, m_AddLike(m_Value(), m_Value()))) {
+    for (unsigned side = 0; side < (subtracts ? 1 : 2); ++side) {
+      std::optional<Increment> base = through(instruction->getOperand(side));
+      if (!base)
+        continue;
+      const Value *term = instruction->getOperand(1 - side);
+      if (const auto *flag = dyn_cast<ZExtInst>(term);
+          flag && !subtracts && flag->getSrcTy()->isIntegerTy(1))
+        return Increment{base->fixed, base->optional + 1};
+      return plus(*base, subtracts ? Op::Subtract : Op::Add, value(term));
+    }
+    return std::nullopt;
+  }
+
+  // Paths that meet must add the same, or small constants.
+  if (!isa<SelectInst, PHINode>(instruction) ||
+      (isa<PHINode>(instruction) && loops.isLoopHeader(instruction->getParent())))
+    return std::nullopt;
+  std::optional<Increment> merged;
+  for (const Value *arm :
+       drop_begin(instruction->operands(), isa<SelectInst>(instruction) ? 1 : 0)) {
+    std::optional<Increment> step = incrementOf(arm, phi, loop, steps + 3);
+    if (!step)
+      return std::nullopt;
+    merged = merged.value_or(*step);
+    if (merged->fixed == step->fixed) {
+      merged->optional = std::max(merged->optional, step->optional);
+      continue;
+    }
+    uint64_t first = nodes.constantValue(merged->fixed).value_or(UINT64_MAX);
+    uint64_t second = nodes.constantValue(step->fixed).value_or(UINT64_MAX);
+    if (std::max(first, second) > largestOptional)
+      return std::nullopt;
+    uint64_t least = std::min(first, second);
+    merged = {nodes.constant(width, least),
+              std::max(first + merged->optional, second + step->optional) - least};
+  }
+  return merged;
+}
+
+/// `size /= 2` stays between its start and zero.
+std::optional<NodeId> Translator::shrinking(const PHINode &phi, const Value *next, NodeId start) {
+  LoopSet around = loopsAround(phi.getParent());
+  if (match(next, m_LShr(m_Specific(&phi), m_Value())) ||
+      match(next, m_UDiv(m_Specific(&phi), m_Value())))
+    return nodes.upTo(start, around);
+  if (!match(next, m_AShr(m_Specific(&phi), m_Value())) &&
+      !match(next, m_SDiv(m_Specific(&phi), m_StrictlyPositive())))
+    return std::nullopt;
+  NodeId zero = nodes.constant(widthOf(&phi), 0);
+  NodeId low = nodes.binary(Op::MinSigned, start, zero);
+  NodeId distance = nodes.binary(Op::Subtract, nodes.binary(Op::MaxSigned, start, zero), low);
+  return nodes.binary(Op::Add, low, nodes.upTo(distance, around));
+}
+
+/// Swapped buffers: the loop only passes around values from before it.
+std::optional<NodeId> Translator::oneOfInvariants(const PHINode &phi, const Loop &loop) {
+  constexpr size_t mostValues = 16;
+  SmallSetVector<const Value *, 8> seen;
+  SmallVector<const Value *> invariants;
+  seen.insert(&phi);
+  for (size_t index = 0; index < seen.size(); ++index) {
+    const auto *instruction = dyn_cast<Instruction>(seen[index]);
+    if (!instruction || !loop.contains(instruction))
+      invariants.push_back(seen[index]);
+    else if (isa<SelectInst, PHINode>(instruction) && seen.size() < mostValues)
+      seen.insert_range(drop_begin(instruction->operands(), isa<SelectInst>(instruction) ? 1 : 0));
+    else
+      return std::nullopt;
+  }
+  NodeId result = value(invariants.pop_back_val());
+  for (const Value *other : invariants) {
+    NodeId choice = nodes.unknown(1, loopsAround(loop.getHeader()));
+    result = nodes.select(choice, value(other), result);
+  }
+  return result;
+}
+
+} // namespace memcuda

@@ -1,0 +1,187 @@
+#include "rewriter/unit/DeviceUnit.h"
+
+#include "rewriter/accesses/KernelAnalysis.h"
+#include "rewriter/accesses/Prepare.h"
+#include "rewriter/accesses/UserLine.h"
+#include "rewriter/unit/SymbolMatcher.h"
+
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+
+using namespace llvm;
+
+namespace memcuda {
+namespace {
+
+std::vector<abi::KernelTable> analyseKernels(DeviceModule &device) {
+  prepareDeviceModule(*device.module);
+  std::vector<abi::KernelTable> tables;
+  tables.reserve(device.kernels.size());
+  for (const DeviceKernel &kernel : device.kernels)
+    tables.push_back(analyseKernel(device, kernel));
+  return tables;
+}
+
+/// The parts of a table that decide what is copied.
+std::string essenceOf(abi::KernelTable table) {
+  for (abi::Access &access : table.accesses)
+    access.where = {};
+  table.chunkObstacle = {};
+  return abi::encode({{std::move(table)}, {}});
+}
+
+/// Makes `table` true of whatever the kernel does with its pointers on any architecture.
+void assumeNothing(abi::KernelTable &table, const abi::KernelTable *other, abi::SourceLine where) {
+  std::vector<abi::Access> indirect;
+  for (const abi::KernelTable *version : {static_cast<const abi::KernelTable *>(&table), other})
+    if (version && version->pointers.size() == table.pointers.size())
+      copy_if(version->accesses, std::back_inserter(indirect), std::mem_fn(&abi::Access::indirect));
+  table.nodes = {{.op = abi::Op::Constant, .width = 1, .value = 1}};
+  table.loops.clear();
+  table.accesses.clear();
+  auto add = [&](uint32_t pointer, abi::AccessKind kind, bool isIndirect) {
+    table.accesses.push_back({pointer, kind, abi::none, 1, 0, false, false, isIndirect, where});
+  };
+  for (const abi::Access &access : indirect)
+    add(access.pointer, access.kind, true);
+  for (auto [index, pointer] : enumerate(table.pointers)) {
+    add(index, abi::AccessKind::Atomic, false);
+    pointer.family = 0;
+    if (other && index < other->pointers.size() && other->pointers[index].escapes)
+      pointer = other->pointers[index];
+  }
+  table.chunkObstacle = {"code that differs between GPU architectures", std::move(where)};
+}
+
+Constant *privateConstant(Module &module, Constant *value) {
+  return new GlobalVariable(module, value->getType(), true, GlobalValue::PrivateLinkage, value);
+}
+
+template <class Range> Constant *pointerArray(Module &module, const Range &values) {
+  auto *pointer = PointerType::get(module.getContext(), 0);
+  std::vector<Constant *> entries;
+  for (Constant *value : values)
+    entries.push_back(value ? value : ConstantPointerNull::get(pointer));
+  return privateConstant(module,
+                         ConstantArray::get(ArrayType::get(pointer, entries.size()), entries));
+}
+
+} // namespace
+
+std::optional<DeviceUnit> DeviceUnit::analyse(SourceFile source, ArrayRef<unsigned> architectures,
+                                              raw_ostream &messages) {
+  source.architecture = architectures.front();
+  std::optional<DeviceModule> device = compileDeviceSide(source, messages);
+  if (!device)
+    return std::nullopt;
+  DeviceUnit unit(std::move(*device));
+  std::vector<abi::KernelTable> &kernels = unit.tables.kernels = analyseKernels(unit.device);
+
+  for (unsigned architecture : architectures.drop_front()) {
+    if (!unit.device.dependsOnArchitecture)
+      break;
+    source.architecture = architecture;
+    std::optional<DeviceModule> variant = compileDeviceSide(source, messages);
+    if (!variant)
+      return std::nullopt;
+    std::vector<abi::KernelTable> others = analyseKernels(*variant);
+    for (auto [table, kernel] : zip(kernels, unit.device.kernels)) {
+      auto other = std::ranges::find(others, table.symbol, &abi::KernelTable::symbol);
+      bool found = other != others.end();
+      if (!found || essenceOf(*other) != essenceOf(table))
+        assumeNothing(table, found ? &*other : nullptr, userLine(kernel.function->front().front()));
+      else if (other->chunkObstacle)
+        table.chunkObstacle = other->chunkObstacle;
+    }
+  }
+
+  const DataLayout &layout = unit.device.module->getDataLayout();
+  for (const GlobalVariable *variable : unit.device.variables)
+    unit.tables.variables.push_back(
+        {variable->getName().str(), layout.getTypeAllocSize(variable->getValueType())});
+
+  std::vector<CpuKernelRequest> requests;
+  for (auto [table, kernel] : zip(kernels, unit.device.kernels))
+    requests.push_back({kernel.function, table.parameters});
+  unit.cpu = buildCpuModule(*unit.device.module, requests, unit.device.variables);
+  for (auto [table, result] : zip(kernels, unit.cpu.kernels))
+    table.cpuObstacle = result.obstacle;
+  return unit;
+}
+
+void DeviceUnit::matchWithGpuCode(ArrayRef<TwinnedPtx> modules) {
+  if (modules.empty())
+    return;
+  SymbolMatcher kernelNames;
+  SymbolMatcher variableNames;
+  StringMap<PtxKernel> gpuKernels;
+  for (const TwinnedPtx &module : modules) {
+    for (const PtxKernel &kernel : module.kernels) {
+      auto [entry, isNew] = gpuKernels.try_emplace(kernel.symbol, kernel);
+      if (!kernel.twinObstacle.empty())
+        entry->second.twinObstacle = kernel.twinObstacle;
+      kernelNames.add(kernel.symbol);
+    }
+    for (const std::string &variable : module.variables)
+      variableNames.add(variable);
+  }
+
+  for (abi::Variable &variable : tables.variables)
+    variable.symbol = variableNames.find(variable.symbol);
+  for (auto [table, kernel] : zip(tables.kernels, device.kernels)) {
+    table.symbol = kernelNames.find(table.symbol);
+    PtxKernel gpu = gpuKernels.lookup(table.symbol);
+    if (!equal(gpu.parameterBytes,
+               map_range(table.parameters, std::mem_fn(&abi::Parameter::bytes))))
+      table.symbol.clear();
+    if (!table.chunkObstacle && !gpu.twinObstacle.empty()) {
+      const DISubprogram *place = kernel.function->getSubprogram();
+      table.chunkObstacle = {gpu.twinObstacle, {place->getFilename().str(), place->getLine()}};
+    }
+  }
+}
+
+Error DeviceUnit::writeObject(StringRef symbol, StringRef path) {
+  Module &module = *cpu.module;
+  LLVMContext &context = module.getContext();
+  std::string bytes = abi::encode(tables);
+  Constant *unit = ConstantStruct::getAnon(
+      {privateConstant(module, ConstantDataArray::getString(context, bytes, false)),
+       ConstantInt::get(Type::getInt64Ty(context), bytes.size()),
+       pointerArray(module, map_range(cpu.kernels, std::mem_fn(&CpuKernelResult::function))),
+       pointerArray(module, cpu.variables)});
+  auto *definition =
+      new GlobalVariable(module, unit->getType(), true, GlobalValue::WeakAnyLinkage, unit, symbol);
+  definition->setVisibility(GlobalValue::HiddenVisibility);
+  return writeHostObject(module, path);
+}
+
+bool DeviceUnit::isVectorised(size_t index) const {
+  const Function *function = cpu.kernels[index].function;
+  return function && any_of(instructions(*function), [](const Instruction &instruction) {
+           const MDNode *loop = instruction.getMetadata(LLVMContext::MD_loop);
+           auto isVector = [](const Instruction &other) { return other.getType()->isVectorTy(); };
+           return loop && any_of(*instruction.getParent(), isVector) &&
+                  any_of(drop_begin(loop->operands()), [](const MDOperand &property) {
+                    const auto *node = dyn_cast<MDNode>(property);
+                    return node && node->getNumOperands() > 0 &&
+                           node->getOperand(0).equalsStr("llvm.loop.isvectorized");
+                  });
+         });
+}
+
+std::string registrationCode(StringRef symbol) {
+  // Assembler names keep this apart from any declarations that the file may have. The handle is
+  // the one that nvcc's stub registers the file's kernels with.
+  return ("\nextern const char memcudaUnit[] __asm__(\"" + symbol +
+          "\") __attribute__((visibility(\"hidden\")));\n"
+          "void memcudaRegisterUnit(const void *, void ***) "
+          "__asm__(\"memcuda_v1_register_unit\");\n"
+          "__attribute__((constructor(101))) static void memcudaRegisterThisUnit() {\n"
+          "  memcudaRegisterUnit(memcudaUnit, &__nv_fatbinhandle_for_managed_rt);\n"
+          "}\n")
+      .str();
+}
+
+} // namespace memcuda

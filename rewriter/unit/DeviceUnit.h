@@ -1,0 +1,41 @@
+// Everything that memcuda adds to one object file: its kernels' tables and CPU versions.
+#pragma once
+
+#include "rewriter/accesses/DeviceModule.h"
+#include "rewriter/cpu/CpuModule.h"
+#include "rewriter/twin/Ptx.h"
+
+namespace memcuda {
+
+class DeviceUnit {
+public:
+  /// `architectures` are those that nvcc compiles for; the first is analysed. Returns nothing if
+  /// Clang cannot parse the file.
+  static std::optional<DeviceUnit>
+  analyse(SourceFile source, llvm::ArrayRef<unsigned> architectures, llvm::raw_ostream &messages);
+
+  /// Takes the names of kernels and variables from nvcc's code, and what keeps them from having
+  /// twins. A kernel that does not match its table there loses the table.
+  void matchWithGpuCode(llvm::ArrayRef<TwinnedPtx> modules);
+
+  /// Writes an object that defines `symbol`, an abi::Unit.
+  llvm::Error writeObject(llvm::StringRef symbol, llvm::StringRef path);
+
+  const abi::UnitTable &table() const { return tables; }
+  /// For the kernel with that index in the table.
+  const DeviceKernel &kernel(size_t index) const { return device.kernels[index]; }
+  /// After `writeObject`.
+  bool isVectorised(size_t index) const;
+
+private:
+  explicit DeviceUnit(DeviceModule module) : device(std::move(module)) {}
+
+  DeviceModule device;
+  abi::UnitTable tables;
+  CpuModule cpu;
+};
+
+/// C++ that registers the unit `symbol`, for the end of the host code that nvcc generates.
+std::string registrationCode(llvm::StringRef symbol);
+
+} // namespace memcuda

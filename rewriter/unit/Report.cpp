@@ -1,0 +1,226 @@
+#include "rewriter/unit/Report.h"
+
+#include "rewriter/accesses/AccessText.h"
+#include "rewriter/accesses/UserLine.h"
+#include "runtime/support/Text.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+
+using namespace llvm;
+
+namespace memcuda {
+namespace {
+
+std::optional<size_t> indexOf(const DeviceUnit *unit, StringRef symbol) {
+  for (size_t index = 0; unit && index < unit->table().kernels.size(); ++index)
+    if (unit->kernel(index).function->getName() == symbol)
+      return index;
+  return std::nullopt;
+}
+
+/// A kernel's pointer as one launch passes it.
+PointerArgument argumentFor(const abi::KernelTable &table, const abi::Pointer &pointer,
+                            const LaunchSite &site, const LaunchInstance &instance) {
+  unsigned offset = pointer.offset - table.parameters[pointer.parameter].offset;
+  for (const PointerArgument &argument : instance.pointers)
+    if (argument.parameter == pointer.parameter && argument.offset == offset)
+      return argument;
+  return {.spelling = pointer.name, .where = site.where};
+}
+
+auto accessesThrough(const abi::KernelTable &table, size_t pointer) {
+  return make_filter_range(
+      table.accesses, [pointer](const abi::Access &access) { return access.pointer == pointer; });
+}
+
+struct Problem {
+  std::string warning;
+  std::string note;
+  abi::SourceLine where;
+};
+
+/// Why a host pointer keeps its launch off the GPU.
+std::optional<Problem> problemWith(const abi::KernelTable &table, size_t index,
+                                   const PointerArgument &argument) {
+  const abi::Pointer &pointer = table.pointers[index];
+  if (argument.bound == Bound::NotNeeded)
+    return std::nullopt;
+  std::string name = "'" + argument.spelling + "'";
+  std::string outcome = ", so on host memory this launch runs in place on the CPU";
+  if (pointer.escapes)
+    return Problem{"the kernel stores or exposes the address in " + name + outcome,
+                   "it does so here", pointer.escapesAt};
+
+  auto accesses = accessesThrough(table, index);
+  if (auto indirect = find_if(accesses, std::mem_fn(&abi::Access::indirect));
+      indirect != accesses.end())
+    return Problem{"nothing bounds the accesses through pointers loaded from " + name +
+                       ", so this launch runs in place on the CPU unless they are device pointers",
+                   "one is here", indirect->where};
+  auto unbounded = find_if_not(accesses, std::mem_fn(&abi::Access::bounded));
+  if (unbounded == accesses.end() || argument.bound != Bound::None)
+    return std::nullopt;
+  bool onlyReads =
+      all_of(accesses, [](auto &access) { return access.kind == abi::AccessKind::Read; });
+  return Problem{"nothing bounds the accesses through " + name + outcome + "; add '" +
+                     (onlyReads ? "in(" : "inout(") + argument.spelling + "[0:count])'",
+                 "the index of this access is not known before the kernel runs", unbounded->where};
+}
+
+class Reporter {
+public:
+  Reporter(const DeviceUnit &unit, size_t index, Diagnostics &diagnostics)
+      : unit(unit), index(index), table(unit.table().kernels[index]), diagnostics(diagnostics) {}
+
+  /// `site` and `instance` are null for a kernel on its own.
+  void report(const abi::SourceLine &where, const LaunchSite *site,
+              const LaunchInstance *instance) {
+    std::optional<Problem> problem;
+    std::vector<std::string> lines;
+    for (auto [number, pointer] : enumerate(table.pointers)) {
+      PointerArgument argument;
+      if (site)
+        argument = argumentFor(table, pointer, *site, *instance);
+      if (site && !problem)
+        problem = problemWith(table, number, argument);
+      describePointer(number, argument, lines);
+    }
+    if (problem)
+      lines.push_back("chunked: no; on host memory it runs in place on the CPU, because of " +
+                      lineText(problem->where));
+    else if (table.chunkObstacle)
+      lines.push_back("chunked: no; it runs whole, because it uses " +
+                      obstacleText(table.chunkObstacle));
+    else
+      lines.emplace_back("chunked: yes");
+    describeCpu(problem || table.chunkObstacle, lines);
+
+    std::string text =
+        (site ? "launch of '" + instance->kernelName : "kernel '" + table.name) + "'";
+    for (const std::string &line : lines)
+      text += "\n  " + line;
+    diagnostics.print(where, SourceMgr::DK_Remark, text, false);
+  }
+
+private:
+  void describePointer(size_t number, const PointerArgument &argument,
+                       std::vector<std::string> &lines) {
+    constexpr size_t mostShown = 12;
+    std::string name = table.pointers[number].name + ": ";
+    size_t count = 0;
+    bool unbounded = false;
+    for (const abi::Access &access : accessesThrough(table, number)) {
+      unbounded = unbounded || !access.bounded;
+      if (++count <= mostShown || !access.bounded)
+        lines.push_back(name + accessText(table, unit.kernel(index).fields, access) +
+                        (access.bounded ? "" : ", unbounded at " + lineText(access.where)));
+    }
+    if (count == 0)
+      return lines.push_back(name + "not accessed");
+    if (count > mostShown)
+      lines.push_back(name + std::to_string(count) + " accesses in all");
+    std::string role = unbounded ? "bounded by " : "clipped to ";
+    if (argument.bound == Bound::Clause)
+      lines.push_back(name + role + "the clause " + argument.boundText);
+    else if (argument.bound == Bound::Allocation)
+      lines.push_back(name + role + "the allocation " + argument.boundText);
+    else if (argument.bound == Bound::NotNeeded)
+      lines.push_back(name + "not host memory; passed through");
+  }
+
+  void describeCpu(bool runsWhole, std::vector<std::string> &lines) const {
+    if (table.cpuObstacle) {
+      lines.push_back("split: no; it has no CPU version, because it uses " +
+                      obstacleText(table.cpuObstacle));
+      lines.emplace_back("vectorised: no; it has no CPU version");
+      return;
+    }
+    lines.emplace_back(runsWhole ? "split: no; it cannot be chunked, but can run whole on the CPU"
+                                 : "split: yes");
+    const DISubprogram *place = unit.kernel(index).function->getSubprogram();
+    lines.push_back(unit.isVectorised(index)
+                        ? "vectorised: yes"
+                        : "vectorised: no; LLVM's loop vectoriser declined the kernel at " +
+                              lineText({place->getFilename().str(), place->getLine()}));
+  }
+
+  const DeviceUnit &unit;
+  size_t index;
+  const abi::KernelTable &table;
+  Diagnostics &diagnostics;
+};
+
+} // namespace
+
+void Diagnostics::print(const abi::SourceLine &where, SourceMgr::DiagKind kind, const Twine &text,
+                        bool showSource) {
+  auto [buffer, isNew] = buffers.try_emplace(where.file, 0);
+  if (isNew)
+    if (auto file = MemoryBuffer::getFile(where.file))
+      buffer->second = sources.AddNewSourceBuffer(std::move(*file), SMLoc());
+  StringRef line;
+  if (buffer->second != 0 && showSource)
+    if (SMLoc start = sources.FindLocForLineAndColumn(buffer->second, where.line, 1);
+        start.isValid())
+      line =
+          StringRef(start.getPointer()).take_until([](char c) { return c == '\n' || c == '\r'; });
+
+  std::string place = where.file;
+  if (where.line != 0)
+    place += ":" + std::to_string(where.line) + ":" + std::to_string(std::max(where.column, 1U));
+  if (line.empty())
+    return SMDiagnostic(place, kind, text.str()).print(nullptr, out);
+  int column = static_cast<int>(std::clamp<size_t>(where.column, 1, line.size())) - 1;
+  SMDiagnostic(sources, SMLoc(), where.file, where.line, column, kind, text.str(), line, {})
+      .print(nullptr, out);
+}
+
+void warnAboutLaunches(ArrayRef<LaunchSite> sites, const DeviceUnit *unit,
+                       Diagnostics &diagnostics) {
+  for (const LaunchSite &site : sites) {
+    // Instantiations of one launch usually have the same trouble.
+    StringSet<> said;
+    for (const LaunchInstance &instance : site.instances) {
+      std::optional<size_t> index = indexOf(unit, instance.kernelSymbol);
+      if (!index || site.onCpu)
+        continue;
+      const abi::KernelTable &table = unit->table().kernels[*index];
+      for (auto [number, pointer] : enumerate(table.pointers)) {
+        PointerArgument argument = argumentFor(table, pointer, site, instance);
+        std::optional<Problem> problem = problemWith(table, number, argument);
+        if (!problem || !said.insert(problem->warning).second)
+          continue;
+        diagnostics.print(argument.where, SourceMgr::DK_Warning, problem->warning);
+        diagnostics.print(problem->where, SourceMgr::DK_Note, problem->note);
+      }
+    }
+  }
+}
+
+void reportLaunches(ArrayRef<LaunchSite> sites, const DeviceUnit *unit, Diagnostics &diagnostics) {
+  std::vector<bool> launched(unit ? unit->table().kernels.size() : 0);
+  for (const LaunchSite &site : sites) {
+    for (const LaunchInstance &instance : site.instances) {
+      if (std::optional<size_t> index = indexOf(unit, instance.kernelSymbol)) {
+        launched[*index] = true;
+        Reporter(*unit, *index, diagnostics).report(site.where, &site, &instance);
+      } else {
+        diagnostics.print(site.where, SourceMgr::DK_Remark,
+                          "launch of '" + instance.kernelName +
+                              "'\n  its footprint comes from the file that defines the kernel, and "
+                              "is reported there",
+                          false);
+      }
+    }
+  }
+  for (size_t index = 0; index < launched.size(); ++index) {
+    const Function &kernel = *unit->kernel(index).function;
+    const DISubprogram *place = kernel.getSubprogram();
+    if (!launched[index] && isUserFile(*kernel.getParent(), place->getFilename()))
+      Reporter(*unit, index, diagnostics)
+          .report({place->getFilename().str(), place->getLine()}, nullptr, nullptr);
+  }
+}
+
+} // namespace memcuda

@@ -1,0 +1,47 @@
+#include "tool/driver/Command.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+
+using namespace llvm;
+
+namespace memcuda {
+
+char ExitStatus::ID;
+
+bool Command::has(StringRef word) const { return is_contained(words, word); }
+
+StringRef Command::valueOf(StringRef option) const {
+  auto found = std::find(words.rbegin(), words.rend(), option);
+  return found == words.rend() || found == words.rbegin() ? StringRef() : StringRef(*found.base());
+}
+
+void Command::setValueOf(StringRef option, std::string value) {
+  *std::find(words.rbegin(), words.rend(), option).base() = std::move(value);
+}
+
+StringRef Command::programName() const { return sys::path::filename(words.front()); }
+
+Error run(const Command &command) {
+  ErrorOr<std::string> program = sys::findProgramByName(command.words.front());
+  if (!program)
+    return createStringError("cannot find '" + command.words.front() + "'");
+  auto redirect = [](const std::string &file) {
+    return file.empty() ? std::nullopt : std::optional<StringRef>(file);
+  };
+  // LLVM opens a stream's file without truncating it.
+  if (!command.output.empty())
+    std::ignore = sys::fs::remove(command.output);
+  std::string problem;
+  int status = sys::ExecuteAndWait(
+      *program, SmallVector<StringRef>(command.words.begin(), command.words.end()), std::nullopt,
+      {redirect(command.input), redirect(command.output), redirect(command.errors)}, 0, 0,
+      &problem);
+  if (status < 0)
+    return createStringError("'" + command.words.front() + "' failed: " + problem);
+  return status == 0 ? Error::success() : make_error<ExitStatus>(status);
+}
+
+} // namespace memcuda

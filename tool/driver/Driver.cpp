@@ -1,0 +1,160 @@
+#include "tool/driver/Driver.h"
+
+#include "tool/driver/Dependencies.h"
+#include "tool/driver/FileBuild.h"
+
+#include "clang/Basic/MakeSupport.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+
+namespace memcuda {
+namespace {
+
+using Kind = NvccStep::Kind;
+
+Error runNvcc(const Installation &installation, ArrayRef<std::string> arguments) {
+  Command command = {{installation.nvcc}};
+  append_range(command.words, arguments);
+  return run(command);
+}
+
+class Replay {
+public:
+  Replay(const NvccPlan &plan, const Options &options, const Installation &installation,
+         ScratchFolder &scratch)
+      : plan(plan), options(options), installation(installation), scratch(scratch) {}
+
+  Error runAll() {
+    errs() << plan.messages;
+    for (const auto &[name, value] : plan.environment)
+      setenv(name.c_str(), value.c_str(), 1);
+    bool verbose = options.has("-v", "--verbose");
+    for (const NvccStep &step : plan.steps) {
+      if (verbose && !step.command.words.empty())
+        errs() << "#$ " << join(step.command.words, " ") << "\n";
+      if (Error error = runStep(step)) {
+        // A half-made object must not look like a result.
+        if (StringRef object = step.command.valueOf("-o");
+            step.kind == Kind::HostCompile && sys::fs::is_regular_file(object))
+          std::ignore = sys::fs::remove(object);
+        return error;
+      }
+    }
+    return Error::success();
+  }
+
+private:
+  Error runStep(const NvccStep &step) {
+    std::unique_ptr<FileBuild> &file = files[step.source];
+    switch (step.kind) {
+    case Kind::Preprocess:
+      if (!file)
+        file = std::make_unique<FileBuild>(step, plan, options, scratch);
+      return file->preprocess(step);
+    case Kind::DeviceCompile:
+      return file ? file->compileDevice(step) : run(step.command);
+    case Kind::HostCompile:
+      return file ? std::exchange(file, nullptr)->compileHost(step) : run(step.command);
+    case Kind::WriteDependencies:
+      return writeDependencies(step, file.get());
+    case Kind::Remove:
+      return errorCodeToError(sys::fs::remove(step.command.output));
+    case Kind::Link:
+      return link(step.command);
+    default:
+      if (step.command.has("-E"))
+        lastPreprocessed = &step;
+      return run(step.command);
+    }
+  }
+
+  /// Inside nvcc's group of libraries, order does not matter.
+  Error link(Command command) const {
+    command.words.insert(find(command.words, "-Wl,--end-group"), installation.linkFlags.begin(),
+                         installation.linkFlags.end());
+    command.words.emplace_back("-lstdc++");
+    command.words.emplace_back("-lm");
+    return run(command);
+  }
+
+  Error writeDependencies(const NvccStep &step, const FileBuild *file) {
+    DependencyRule rule = {.source = step.source};
+    std::vector<std::string> texts;
+    if (file) {
+      texts = file->originalTexts;
+    } else if (lastPreprocessed) {
+      // A plain C++ file among the inputs.
+      const Command &command = lastPreprocessed->command;
+      rule.source = *std::prev(find(command.words, "-o"));
+      Expected<std::string> text = readFile(command.valueOf("-o"));
+      if (!text)
+        return text.takeError();
+      texts.push_back(std::move(*text));
+    }
+    SmallString<128> object;
+    clang::quoteMakeTarget(options.valueOf("-o", "--output-file")
+                               .value_or((sys::path::stem(rule.source) + ".o").str()),
+                           object);
+    rule.target = options.valueOf("-MT", "--dependency-target-name").value_or(object.str().str());
+    rule.withSystemHeaders = !options.has("-MMD", "--generate-nonsystem-dependencies-with-compile");
+    rule.withPhonyTargets = options.has("-MP", "--generate-dependency-targets");
+    return writeFile(step.command.output.empty() ? "-" : step.command.output,
+                     dependencyFile(rule, texts));
+  }
+
+  const NvccPlan &plan;
+  const Options &options;
+  const Installation &installation;
+  ScratchFolder &scratch;
+  StringMap<std::unique_ptr<FileBuild>> files;
+  const NvccStep *lastPreprocessed = nullptr;
+};
+
+Error emit(const NvccPlan &plan, const Options &options, ScratchFolder &scratch, StringRef output) {
+  auto isFile = [](const NvccStep &step) { return step.kind == Kind::HostFrontend; };
+  if (count_if(plan.steps, isFile) != 1)
+    return createStringError("--memcuda-emit takes exactly one CUDA source file");
+  const NvccStep &preprocess = *std::ranges::find(plan.steps, Kind::Preprocess, &NvccStep::kind);
+  if (!sys::fs::exists(preprocess.source))
+    return createStringError("there is no file '" + preprocess.source + "'");
+  if (sys::fs::equivalent(preprocess.source, output))
+    return createStringError("the output '" + output +
+                             "' is the source file, which memcuda never changes");
+  Expected<std::string> text = FileBuild(preprocess, plan, options, scratch).rewrittenSource();
+  return text ? writeFile(output, *text) : text.takeError();
+}
+
+} // namespace
+
+Error drive(Options options, const Installation &installation) {
+  if (options.printLinkFlags) {
+    outs() << join(installation.linkFlags, " ") << " -L" << MEMCUDA_CUDA_LIBRARY_DIR
+           << " -lcudart_static -lstdc++ -lm -ldl -lrt -lpthread\n";
+    return Error::success();
+  }
+  std::string emitTo = options.valueOf("-o", "--output-file").value_or("-");
+  if (options.emit) {
+    options.remove("-o", "--output-file");
+    options.nvccArguments.emplace_back("-c");
+  }
+  std::vector<std::string> arguments = options.nvccArguments;
+  append_values(arguments, "-D__MEMCUDA__=1", "-isystem", installation.includeFolder);
+
+  ScratchFolder scratch;
+  if (Error error = scratch.create())
+    return error;
+  std::optional<NvccPlan> plan;
+  if (!options.has("-dryrun", "--dryrun"))
+    plan = askNvcc(installation.nvcc, arguments, scratch);
+  if (plan && options.emit)
+    return emit(*plan, options, scratch, emitTo);
+  // Queries, mistakes and outputs without host code are nvcc's own business.
+  if (!plan || !(plan->has(Kind::HostCompile) || plan->has(Kind::Link)))
+    return runNvcc(installation, arguments);
+  return Replay(*plan, options, installation, scratch).runAll();
+}
+
+} // namespace memcuda

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace memcuda {
+
+llvm::Expected<std::string> readFile(llvm::StringRef path);
+/// The file appears whole or not at all. "-" is standard output.
+llvm::Error writeFile(llvm::StringRef path, llvm::StringRef text);
+
+/// A private folder, removed with its contents at the end, or when a signal ends the process.
+class ScratchFolder {
+public:
+  ScratchFolder() = default;
+  ~ScratchFolder();
+  ScratchFolder(const ScratchFolder &) = delete;
+  ScratchFolder &operator=(const ScratchFolder &) = delete;
+
+  llvm::Error create();
+  const std::string &path() const { return folder; }
+  /// A name that no earlier call gave.
+  std::string newFile(llvm::StringRef name);
+
+private:
+  std::string folder;
+  unsigned files = 0;
+};
+
+} // namespace memcuda

@@ -1,0 +1,200 @@
+#include "tool/driver/NvccPlan.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+
+namespace memcuda {
+namespace {
+
+using Kind = NvccStep::Kind;
+
+bool isNameCharacter(char c) { return isAlnum(c) || c == '_'; }
+
+/// Splits a line as the shell that nvcc gives it to would: quotes, backslashes, variables and `>`.
+class ShellLine {
+public:
+  ShellLine(StringRef line, const NvccPlan &plan) : rest(line), plan(plan) {}
+
+  Command parse() {
+    Command command;
+    while (!(rest = rest.ltrim()).empty()) {
+      if (rest.consume_front(">")) {
+        rest = rest.ltrim();
+        command.output = word();
+      } else {
+        command.words.push_back(word());
+      }
+    }
+    return command;
+  }
+
+private:
+  std::string word() {
+    std::string text;
+    char quote = 0;
+    while (!rest.empty() && (quote != 0 || !isSpace(rest.front()))) {
+      char next = take();
+      bool hasMore = !rest.empty();
+      if (next == quote || (quote == 0 && (next == '"' || next == '\'')))
+        quote = quote == 0 ? next : 0;
+      else if (next == '\\' && hasMore &&
+               (quote == 0 || (quote == '"' && StringRef("$`\"\\").contains(rest.front()))))
+        text += take();
+      else if (next == '$' && quote != '\'' &&
+               !plan.variable(rest.take_while(isNameCharacter)).empty())
+        text += variable();
+      else
+        text += next;
+    }
+    return text;
+  }
+
+  char take() {
+    char next = rest.front();
+    rest = rest.drop_front();
+    return next;
+  }
+
+  StringRef variable() {
+    StringRef name = rest.take_while(isNameCharacter);
+    rest = rest.drop_front(name.size());
+    return plan.variable(name);
+  }
+
+  StringRef rest;
+  const NvccPlan &plan;
+};
+
+/// The word before `-o`.
+std::string inputOf(const Command &command) {
+  auto output = std::find(command.words.rbegin(), command.words.rend(), "-o");
+  return std::distance(output, command.words.rend()) < 2 ? "" : *std::next(output);
+}
+
+/// `sources` maps generated host code to the user's file that it came from.
+NvccStep classify(Command command, StringMap<std::string> &sources,
+                  const std::string &preprocessed) {
+  std::string input = inputOf(command);
+  if (command.programName() == "cudafe++") {
+    sources[command.valueOf("--gen_c_file_name")] = preprocessed;
+    return {Kind::HostFrontend, std::move(command), preprocessed};
+  }
+  if (command.programName() == "cicc")
+    return {Kind::DeviceCompile, std::move(command), preprocessed};
+  if (command.has("-E") && command.has("-D__CUDACC__") && !input.empty())
+    return {Kind::Preprocess, std::move(command), input};
+  if (command.has("-c") && sources.contains(input))
+    return {Kind::HostCompile, std::move(command), sources[input]};
+  return {command.has("-Wl,--start-group") && !command.has("-r") ? Kind::Link : Kind::Other,
+          std::move(command)};
+}
+
+/// Whether an option of the host compiler bears on what a file means, and whether a word follows
+/// it.
+std::pair<bool, bool> meaningOf(StringRef option) {
+  if (is_contained<StringRef>({"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include",
+                               "-imacros", "--sysroot"},
+                              option))
+    return {true, true};
+  for (StringRef prefix : {"-D", "-U", "-I", "-isystem", "-iquote", "-std=", "--sysroot=",
+                           "-march=", "-mavx", "-msse", "-mfma", "-mf16c", "-mbmi"})
+    if (option.starts_with(prefix))
+      return {true, false};
+  return {
+      is_contained<StringRef>({"-funsigned-char", "-fsigned-char", "-fshort-enums", "-fshort-wchar",
+                               "-fno-rtti", "-fno-exceptions", "-fms-extensions", "-pthread"},
+                              option),
+      false};
+}
+
+} // namespace
+
+bool NvccPlan::has(Kind kind) const {
+  return std::ranges::find(steps, kind, &NvccStep::kind) != steps.end();
+}
+
+StringRef NvccPlan::variable(StringRef name) const {
+  for (const auto &[known, value] : reverse(environment))
+    if (known == name)
+      return value;
+  return "";
+}
+
+NvccPlan parseNvccPlan(StringRef text) {
+  NvccPlan plan;
+  StringMap<std::string> sources;
+  std::string preprocessed;
+  for (StringRef line : split(text, '\n')) {
+    if (!line.consume_front("#$ ")) {
+      plan.messages += line.empty() ? "" : (line + "\n").str();
+      continue;
+    }
+    StringRef name = line.take_while(isNameCharacter);
+    if (line.drop_front(name.size()).starts_with("=")) {
+      plan.environment.emplace_back(name, line.drop_front(name.size() + 1));
+    } else if (line.consume_front("-- Filter Dependencies --")) {
+      line.consume_front(" > ");
+      plan.steps.push_back({Kind::WriteDependencies, {.output = line.str()}, preprocessed});
+    } else if (line.starts_with("rm ") && !line.starts_with("rm -")) {
+      plan.steps.push_back({Kind::Remove, {.output = line.drop_front(3).str()}});
+    } else if (Command command = ShellLine(line, plan).parse(); !command.words.empty()) {
+      plan.steps.push_back(classify(std::move(command), sources, preprocessed));
+      if (plan.steps.back().kind == Kind::Preprocess)
+        preprocessed = plan.steps.back().source;
+    }
+  }
+  return plan;
+}
+
+std::optional<NvccPlan> askNvcc(const std::string &nvcc, ArrayRef<std::string> arguments,
+                                ScratchFolder &scratch) {
+  Command dryRun = {.words = {"env", "TMPDIR=" + scratch.path(), nvcc, "--dryrun"},
+                    .output = scratch.newFile("output.txt"),
+                    .errors = scratch.newFile("plan.txt")};
+  append_range(dryRun.words, arguments);
+  if (errorToBool(run(dryRun)))
+    return std::nullopt;
+  std::optional<std::string> text = expectedToStdOptional(readFile(dryRun.errors));
+  return text ? std::optional(parseNvccPlan(*text)) : std::nullopt;
+}
+
+SourceFile sourceFileOf(const NvccStep &preprocess, const NvccPlan &plan) {
+  SourceFile source = {preprocess.source, plan.variable("TOP").str()};
+  std::string toolkitIncludes = ("-I" + plan.variable("TOP") + "/").str();
+  const std::vector<std::string> &words = preprocess.command.words;
+  for (size_t at = 1; at + 1 < words.size(); ++at) {
+    auto [matters, takesValue] = meaningOf(words[at]);
+    StringRef word = words[at];
+    StringRef value = takesValue ? StringRef(words[++at]) : "";
+    // Clang's own wrapper includes the runtime's header, and sets up these macros for it.
+    if (!matters || value == "cuda_runtime.h" || word == "-D__NVCC__" || word == "-D__CUDACC__" ||
+        word.starts_with("-D__CUDA_ARCH__=") ||
+        word.starts_with("-D__CUDACC_DEVICE_ATOMIC_BUILTINS__"))
+      continue;
+    if (word.starts_with(toolkitIncludes))
+      append_values(source.arguments, "-isystem", word.drop_front(2).str());
+    else
+      source.arguments.emplace_back(word);
+    if (takesValue)
+      source.arguments.emplace_back(value);
+  }
+  return source;
+}
+
+std::vector<unsigned> architecturesOf(const NvccStep &preprocess) {
+  std::vector<unsigned> architectures;
+  for (StringRef word : preprocess.command.words)
+    if (word.consume_front("-D__CUDA_ARCH_LIST__="))
+      for (StringRef number : split(word, ','))
+        if (unsigned value = 0; !number.getAsInteger(10, value))
+          architectures.push_back(value);
+  if (architectures.empty())
+    architectures.push_back(SourceFile().architecture);
+  return architectures;
+}
+
+} // namespace memcuda
