@@ -76,21 +76,30 @@ private:
     return isSmaller ? Ends{false, other.high} : Ends{other.low, false};
   }
 
+  /// For another look under other assumptions. What is said of counters stays, which ends cycles.
+  Limits afresh() const {
+    Limits copy(nodes, conditions, loops, facts, nesting);
+    for (auto [id, ends] : known)
+      if (nodes[id].op == Op::Counter)
+        copy.known[id] = ends;
+    return copy;
+  }
+
   Ends ofArm(NodeId arm, NodeId condition, bool truth) {
     constexpr unsigned deepestNesting = 4;
     Ends plain = of(arm);
     if (plain.both() || nesting == deepestNesting)
       return plain;
     Condition holds = conditions.of(condition);
-    std::vector<Fact> more = conditions.implications(truth ? holds : conditions.negation(holds));
-    llvm::append_range(more, facts);
-    return Limits(nodes, conditions, loops, std::move(more), nesting + 1).of(arm);
+    Limits inArm = afresh();
+    llvm::append_range(inArm.facts, conditions.implications(truth ? holds : conditions.negation(holds)));
+    ++inArm.nesting;
+    return inArm.of(arm);
   }
 
   bool endsInTime(NodeId counter) {
     return llvm::any_of(loops[nodes[counter].value].tests, [&](abi::LoopTest test) {
-      Limits supposing(nodes, conditions, loops, facts, nesting);
-      supposing.known = known;
+      Limits supposing = afresh();
       supposing.known[counter] = limited;
       const abi::Node &comparison = nodes[test.comparison];
       return nodes.loopsOf(test.comparison).test(nodes[counter].value) &&
