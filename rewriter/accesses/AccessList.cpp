@@ -46,18 +46,35 @@ private:
               origins.of(source).pointers.test(pointer) ? Conditions::always : Conditions::never};
     if (node.op == Op::Select)
       return choose(node);
-    if (node.op != Op::Add && node.op != Op::Subtract && node.op != Op::And &&
-        node.op != Op::MinUnsigned && node.op != Op::MaxUnsigned)
+    if (node.op == Op::Add || node.op == Op::Subtract)
+      return move(node);
+    if (!is_contained({Op::And, Op::Or, Op::Xor, Op::MinSigned, Op::MinUnsigned, Op::MaxSigned,
+                       Op::MaxUnsigned, Op::Truncate, Op::ExtendSigned, Op::ExtendUnsigned},
+                      node.op))
       return {};
 
+    // These pass an address on, changed in some way.
     Located left = locate(node.a);
+    Located right = node.b == abi::none ? Located() : locate(node.b);
+    Condition when = conditions.either(left.when, right.when);
+    auto isLost = [](Located side) {
+      return side.when != Conditions::never && side.offset == abi::none;
+    };
+    if (when == Conditions::never || node.width != 64 || isLost(left) || isLost(right))
+      return {abi::none, when};
+    return {nodes.binary(Op::Subtract, address, base), when};
+  }
+
+  Located move(const abi::Node &sum) {
+    Located left = locate(sum.a);
+    // The distance between two addresses is no address.
+    if (sum.op == Op::Subtract && locate(sum.b).when == Conditions::always)
+      return {};
     bool onLeft = left.when != Conditions::never;
-    Located found = onLeft || node.op == Op::Subtract ? left : locate(node.b);
+    Located found = onLeft || sum.op == Op::Subtract ? left : locate(sum.b);
     if (found.when == Conditions::never || found.offset == abi::none)
       return found;
-    if (node.op == Op::Add || node.op == Op::Subtract)
-      return {nodes.binary(node.op, found.offset, onLeft ? node.b : node.a), found.when};
-    return {nodes.binary(Op::Subtract, address, base), found.when};
+    return {nodes.binary(sum.op, found.offset, onLeft ? sum.b : sum.a), found.when};
   }
 
   Located choose(const abi::Node &select) {
@@ -112,11 +129,10 @@ public:
       if (place.when == Conditions::never)
         place = {abi::none, Conditions::always};
       Condition guard = conditions.both(reached, place.when);
-      // A counter of a loop that has ended stands for any of its iterations, not just the last.
-      LoopSet around = translator.loopsAround(block);
-      bool certain = place.offset != abi::none && !translator.hasHiddenExit &&
-                     around.contains(nodes.loopsOf(place.offset)) &&
-                     around.contains(nodes.loopsOf(conditions.toNode(guard)));
+      if (place.offset != abi::none)
+        guard = conditions.both(
+            guard, translator.inLastIterations({place.offset, conditions.toNode(guard)}, block));
+      bool certain = place.offset != abi::none && !translator.hasHiddenExit;
       record({pointer, touch.kind, place.offset, static_cast<uint32_t>(touch.bytes), abi::none,
               certain},
              guard, touch);
@@ -132,6 +148,8 @@ public:
           static_cast<size_t>(count_if(table.accesses, isOwn)) > mostAccesses)
         giveUpOn(pointer);
     }
+    if (conditions.exhausted())
+      giveUpOn(abi::none);
     table.nodes = nodes.all();
     removeUnusedNodes(table);
   }

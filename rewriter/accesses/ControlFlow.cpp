@@ -1,6 +1,8 @@
 // When each block is reached, and what ends each loop.
 #include "rewriter/accesses/Translator.h"
 
+#include "rewriter/accesses/Touches.h"
+
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/InlineAsm.h"
@@ -88,7 +90,9 @@ Condition Translator::edge(const BasicBlock *from, const BasicBlock *to) {
 }
 
 void Translator::findReach() {
-  hasHiddenExit = any_of(instructions(function), endsThread);
+  hasHiddenExit = any_of(functionsFrom(function), [](const Function *part) {
+    return any_of(instructions(*part), endsThread);
+  });
   for (const BasicBlock *block : ReversePostOrderTraversal<const Function *>(&function)) {
     Condition any = block->isEntryBlock() ? Conditions::always : Conditions::never;
     for (const BasicBlock *from : predecessors(block))
@@ -115,10 +119,29 @@ NodeId Translator::merge(const PHINode &phi) {
   return result ? *result : unknown(&phi);
 }
 
+/// What changes in unknown ways from one iteration to the next says nothing about the last one.
+bool Translator::canBound(NodeId atom, const Loop &loop) const {
+  for (NodeId unknownPart : nodes.unknownsOf(atom))
+    if (nodes.loopsOf(unknownPart).test(loopNumbers.lookup(&loop)))
+      return false;
+  for (unsigned counted : nodes.countersOf(atom))
+    if (loop.contains(numberedLoops[counted]->getParentLoop()))
+      return false;
+  return is_contained({Op::Equal, Op::LessSigned, Op::LessUnsigned}, nodes[atom].op);
+}
+
+Condition Translator::passing(const std::vector<abi::LoopTest> &tests) {
+  Condition all = Conditions::always;
+  for (abi::LoopTest test : tests) {
+    Condition holds = conditions.of(test.comparison);
+    all = conditions.both(all, test.expected ? holds : conditions.negation(holds));
+  }
+  return all;
+}
+
 void Translator::describeLoop(const Loop &loop) {
   abi::Loop description = {.complete = true};
   const BasicBlock *latch = loop.getLoopLatch();
-  LoopSet around = loopsAround(loop.getHeader());
   SmallVector<Loop::Edge> exits;
   loop.getExitEdges(exits);
   for (auto [from, to] : exits) {
@@ -129,24 +152,38 @@ void Translator::describeLoop(const Loop &loop) {
       continue;
     }
     Condition stays = conditions.negation(branchCondition(from, to));
-    Condition described = Conditions::always;
-    for (auto [atom, expected] : conditions.implications(stays)) {
-      Op op = nodes[atom].op;
-      bool compares = op == Op::Equal || op == Op::LessSigned || op == Op::LessUnsigned;
-      // An unknown that changes from one iteration to the next says nothing about the last one.
-      bool steady = true;
-      for (NodeId unknownPart : nodes.unknownsOf(atom))
-        steady = steady && !nodes.loopsOf(unknownPart).test(loopNumbers.lookup(&loop));
-      if (!compares || !steady || !around.contains(nodes.loopsOf(atom)))
-        continue;
-      description.tests.push_back({atom, expected});
-      Condition passes = conditions.of(atom);
-      described = conditions.both(described, expected ? passes : conditions.negation(passes));
-    }
-    description.complete = description.complete && described == stays;
+    std::vector<abi::LoopTest> tests;
+    for (auto [atom, expected] : conditions.implications(stays))
+      if (canBound(atom, loop))
+        tests.push_back({atom, expected});
+    description.complete = description.complete && passing(tests) == stays;
+    append_range(description.tests, tests);
   }
   description.complete = description.complete && !description.tests.empty();
   table.loops[loopNumbers.lookup(&loop)] = description;
+}
+
+Condition Translator::inLastIterations(SmallVector<NodeId> uses, const BasicBlock *block) {
+  Condition last = Conditions::always;
+  LoopSet seen;
+  while (!uses.empty()) {
+    LoopSet counters = nodes.countersOf(uses.pop_back_val()) - seen;
+    seen |= counters;
+    for (unsigned number : counters) {
+      const abi::Loop &loop = table.loops[number];
+      for (abi::LoopTest test : loop.tests)
+        uses.push_back(test.comparison);
+      if (number >= numberedLoops.size() || numberedLoops[number]->contains(block) ||
+          !loop.complete)
+        continue;
+      // A loop that was never entered need not be able to end.
+      Condition goesOn =
+          conditions.both(reach(numberedLoops[number]->getHeader()), passing(loop.tests));
+      uses.push_back(conditions.toNode(goesOn));
+      last = conditions.both(last, conditions.negation(goesOn));
+    }
+  }
+  return last;
 }
 
 std::pair<NodeId, Condition> Translator::addCountedLoop(const BasicBlock *block, NodeId count) {

@@ -15,10 +15,13 @@ NodeId Nodes::intern(const abi::Node &node, const LoopSet &loops) {
                 node.op != Op::BlockIndex;
   if (isUnknown)
     own.unknowns.set(entry->second);
+  if (node.op == Op::Counter)
+    own.counters.set(node.value);
   for (NodeId operand : {node.a, node.b, node.c}) {
     if (operand == abi::none)
       continue;
     own.loops |= facts[operand].loops;
+    own.counters |= facts[operand].counters;
     own.unknowns |= facts[operand].unknowns;
     own.depth = std::max(own.depth, facts[operand].depth + 1);
     own.uniform = own.uniform && facts[operand].uniform;

@@ -40,6 +40,8 @@ public:
 
   std::optional<uint64_t> constantValue(NodeId id) const;
   const LoopSet &loopsOf(NodeId id) const { return facts[id].loops; }
+  /// The loops whose counters are in it.
+  const LoopSet &countersOf(NodeId id) const { return facts[id].counters; }
   unsigned depthOf(NodeId id) const { return facts[id].depth; }
   /// Whether it is the same for all threads and iterations, and can be known at launch.
   bool isUniform(NodeId id) const { return facts[id].uniform; }
@@ -49,6 +51,7 @@ public:
 private:
   struct Facts {
     LoopSet loops;
+    LoopSet counters;
     llvm::SparseBitVector<> unknowns;
     bool uniform = true;
     unsigned depth = 0;

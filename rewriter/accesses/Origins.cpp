@@ -3,6 +3,7 @@
 #include "rewriter/accesses/UserLine.h"
 
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
@@ -43,6 +44,9 @@ std::optional<std::pair<uint64_t, bool>> maskOf(const Instruction &instruction) 
 bool isAddress(const Origin &origin) {
   return !origin.pointers.empty() || !origin.objects.empty() || !origin.loadedFrom.empty();
 }
+
+/// Whether it may be an address that does not move when the arguments' memory is copied.
+bool staysPut(const Origin &origin) { return origin.foreign || !origin.loadedFrom.empty(); }
 
 /// The parameter and offset that `address` names, if it is a fixed place in a struct parameter.
 std::optional<std::pair<unsigned, uint64_t>> fixedPlace(const Value *address,
@@ -140,6 +144,16 @@ Origin Origins::of(const Value *value) const {
   return origin;
 }
 
+Origin Origins::targetOf(const Value *address) const {
+  Origin target = of(address);
+  if (isAddress(target) || target.foreign || isa<Constant>(getUnderlyingObject(address)))
+    return target;
+  for (unsigned pointer = 0; pointer < table.pointers.size(); ++pointer)
+    target.loadedFrom.set(pointer);
+  target.foreign = true;
+  return target;
+}
+
 /// The origin of the pointers that lie at `address`.
 Origin Origins::loadedThrough(const Value *address, std::optional<uint64_t> bytes) const {
   Origin from = of(address);
@@ -164,6 +178,27 @@ Origin Origins::loadedThrough(const Value *address, std::optional<uint64_t> byte
   return loaded;
 }
 
+/// Unlike `of`, this suspects any loaded word of being an address: a small struct is copied as an
+/// integer, and a union may be read as one.
+Origin Origins::bitsOf(const Value *value) const {
+  Origin bits;
+  SmallSetVector<const Value *, 4> sources;
+  sources.insert(value);
+  for (size_t index = 0; index < sources.size(); ++index) {
+    const Value *source = sources[index];
+    bits.add(of(source));
+    if (!source->getType()->isIntOrIntVectorTy() ||
+        source->getType()->getPrimitiveSizeInBits() < 64)
+      continue;
+    if (const auto *load = dyn_cast<LoadInst>(source))
+      bits.add(
+          loadedThrough(load->getPointerOperand(), load->getType()->getPrimitiveSizeInBits() / 8));
+    else if (isa<PHINode, SelectInst, FreezeInst>(source))
+      sources.insert_range(cast<User>(source)->operand_values());
+  }
+  return bits;
+}
+
 Origin Origins::reachableFrom(const Value *address) const {
   Origin all = of(address);
   for (size_t index = 0; index < all.objects.size(); ++index)
@@ -184,6 +219,11 @@ Origin Origins::resultOf(const Instruction &instruction) const {
     return result;
   }
   if (const auto *call = dyn_cast<CallBase>(&instruction); call && !isa<MinMaxIntrinsic>(call)) {
+    // Assembly that stays in registers may convert an address, or cut it in two.
+    if (const auto *assembly = dyn_cast<InlineAsm>(call->getCalledOperand());
+        assembly && !holdsPointer(type) && !assembly->getAsmString().contains('['))
+      for (const Value *argument : call->args())
+        result.add(of(argument));
     if (!holdsPointer(type))
       return result;
     for (const Value *argument : call->args())
@@ -206,8 +246,7 @@ Origin Origins::resultOf(const Instruction &instruction) const {
   for (const Value *operand : instruction.operands())
     result.add(of(operand));
   if (isa<IntToPtrInst>(instruction) && !isAddress(result)) {
-    const auto *load = dyn_cast<LoadInst>(instruction.getOperand(0));
-    result = load ? loadedThrough(load->getPointerOperand(), 8) : result;
+    result = bitsOf(instruction.getOperand(0));
     // An integer of unknown descent may have been read from any argument's memory.
     if (!isAddress(result))
       for (unsigned pointer = 0; pointer < table.pointers.size(); ++pointer)
@@ -232,7 +271,7 @@ bool Origins::store(const Value *address, const Origin &value, const Instruction
 
 bool Origins::propagateStores(const Instruction &instruction) {
   if (const auto *plain = dyn_cast<StoreInst>(&instruction))
-    return store(plain->getPointerOperand(), of(plain->getValueOperand()), instruction);
+    return store(plain->getPointerOperand(), bitsOf(plain->getValueOperand()), instruction);
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction))
     return store(instruction.getOperand(0),
                  of(instruction.getOperand(instruction.getNumOperands() - 1)), instruction);
@@ -251,6 +290,8 @@ bool Origins::propagateStores(const Instruction &instruction) {
     passed.add(reachableFrom(argument));
   if (!passed.loadedFrom.empty() && passed.pointers.intersects(reachPointers))
     escape(passed, instruction);
+  // It may also compare them.
+  relate(passed, passed);
   bool grew = false;
   for (const Value *object : passed.objects)
     if (const auto *local = dyn_cast<AllocaInst>(object);
@@ -286,9 +327,12 @@ bool Origins::observeInteger(const Instruction &instruction) {
     return true;
   }
   switch (instruction.getOpcode()) {
-  case Instruction::Sub:
-    relate(of(instruction.getOperand(0)), of(instruction.getOperand(1)));
-    return true;
+  case Instruction::Sub: {
+    Origin left = of(instruction.getOperand(0));
+    Origin right = of(instruction.getOperand(1));
+    relate(left, right);
+    return !isAddress(left) || !isAddress(right) || (!staysPut(left) && !staysPut(right));
+  }
   // These only pass the bits on; what uses the result is judged in its turn.
   case Instruction::Add:
   case Instruction::Or:
@@ -303,6 +347,7 @@ bool Origins::observeInteger(const Instruction &instruction) {
   case Instruction::Freeze:
   case Instruction::Store:
   case Instruction::InsertValue:
+  case Instruction::InsertElement:
   case Instruction::AtomicRMW:
   case Instruction::AtomicCmpXchg:
     return true;
@@ -324,7 +369,7 @@ void Origins::observe(const Instruction &instruction) {
     for (unsigned side : {0, 1}) {
       const auto *constant = dyn_cast<Constant>(instruction.getOperand(1 - side));
       const Origin &other = side == 0 ? right : left;
-      if (!(constant && constant->isNullValue()) && other.pointers.empty() && other.objects.empty())
+      if (!(constant && constant->isNullValue()) && (!isAddress(other) || staysPut(other)))
         escape(side == 0 ? left : right, instruction);
     }
     return;

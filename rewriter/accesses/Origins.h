@@ -33,6 +33,8 @@ public:
 
   /// For a pointer, or an integer that holds an address.
   Origin of(const llvm::Value *value) const;
+  /// For an address that is accessed. One whose trail is lost may lead to any argument's memory.
+  Origin targetOf(const llvm::Value *address) const;
   /// All that a function could reach from `address`, through pointers stored behind it too.
   Origin reachableFrom(const llvm::Value *address) const;
 
@@ -40,6 +42,7 @@ private:
   void findPointers();
   void addPointer(unsigned parameter, unsigned offset, const std::string &name);
   Origin loadedThrough(const llvm::Value *address, std::optional<uint64_t> bytes) const;
+  Origin bitsOf(const llvm::Value *value) const;
   Origin resultOf(const llvm::Instruction &instruction) const;
   bool propagateStores(const llvm::Instruction &instruction);
   bool store(const llvm::Value *address, const Origin &value, const llvm::Instruction &at);

@@ -71,7 +71,7 @@ private:
 
   void add(AccessKind kind, const Value *address, uint64_t bytes, const Value *length = nullptr) {
     if (bytes > 0)
-      touches.push_back({instruction, kind, origins.of(address), address, bytes, length});
+      touches.push_back({instruction, kind, origins.targetOf(address), address, bytes, length});
   }
 
   void visitBulk(const MemIntrinsic &bulk) {

@@ -63,13 +63,14 @@ std::optional<std::pair<Op, unsigned>> builtinVariable(Intrinsic::ID id) {
 Translator::Translator(Function &function, abi::KernelTable &table, const Origins &origins,
                        ReadOnlyVariables variables)
     : dominators(function), function(function), table(table), origins(origins),
-      variables(std::move(variables)), loops(dominators) {
-  for (const Loop *loop : loops.getLoopsInPreorder()) {
+      variables(std::move(variables)), loops(dominators),
+      numberedLoops(loops.getLoopsInPreorder()) {
+  for (const Loop *loop : numberedLoops) {
     loopNumbers[loop] = table.loops.size();
     table.loops.emplace_back();
   }
   findReach();
-  for (const Loop *loop : loops.getLoopsInPreorder())
+  for (const Loop *loop : numberedLoops)
     describeLoop(*loop);
 }
 

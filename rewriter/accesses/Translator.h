@@ -27,6 +27,9 @@ public:
   /// When a thread gets to `block`, in the iterations that the loops' counters name.
   Condition reach(const llvm::BasicBlock *block) const { return reached.lookup(block); }
   LoopSet loopsAround(const llvm::BasicBlock *block) const;
+  /// After a loop, its counter stands for any of its iterations. This condition picks the last one
+  /// of each loop that has ended before `block`, that `uses` depend on, and whose tests are known.
+  Condition inLastIterations(llvm::SmallVector<NodeId> uses, const llvm::BasicBlock *block);
   /// The value that an unknown stands for, or null.
   const llvm::Value *sourceOf(NodeId unknown) const { return sources.lookup(unknown); }
   /// A new loop in `block` with `count` iterations. Gives its counter and its test.
@@ -58,6 +61,8 @@ private:
   Condition exitChoice(const llvm::Loop &loop, const llvm::BasicBlock *from,
                        const llvm::BasicBlock *to);
   NodeId merge(const llvm::PHINode &phi);
+  bool canBound(NodeId atom, const llvm::Loop &loop) const;
+  Condition passing(const std::vector<abi::LoopTest> &tests);
   void describeLoop(const llvm::Loop &loop);
 
   // Recurrences.cpp: values that a loop carries.
@@ -73,6 +78,7 @@ private:
   const Origins &origins;
   ReadOnlyVariables variables;
   llvm::LoopInfo loops;
+  llvm::SmallVector<llvm::Loop *, 4> numberedLoops;
   llvm::DenseMap<const llvm::Loop *, uint32_t> loopNumbers;
   llvm::DenseMap<const llvm::Value *, NodeId> values;
   llvm::DenseMap<NodeId, const llvm::Value *> sources;

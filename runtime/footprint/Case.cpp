@@ -27,7 +27,9 @@ Interval Case::rangeOfType(unsigned width, Sign sign) {
 }
 
 Form Case::variable(Interval range) {
-  if (range.isPoint())
+  // Bounds hold for every point, so they can only contradict each other where there is none.
+  system.empty = system.empty || range.empty();
+  if (range.isPoint() || range.empty())
     return range.low;
   if (system.isFull()) {
     overflowed = true;

@@ -152,6 +152,7 @@ void limitToWhole(PointerFootprint &part, const PointerFootprint &whole) {
   if (part.unbounded) {
     part = whole;
     part.sure = {};
+    part.certainReads = part.certainWrites = {};
     part.unsure = written;
     return;
   }
