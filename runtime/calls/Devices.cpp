@@ -144,8 +144,7 @@ cudaError_t reset() {
 }
 
 cudaError_t forgetAndReset(cudaError_t (*real)()) {
-  if (hooks::usesCuda())
-    hooks::forgetCurrentGpu();
+  hooks::forgetCurrentGpu();
   return answer<reset>(real);
 }
 

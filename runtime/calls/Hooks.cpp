@@ -5,7 +5,7 @@
 
 namespace memcuda::hooks {
 
-bool usesCuda() { return gpuMode() == GpuMode::Cuda; }
+bool usesCuda() { return gpuMode() == GpuMode::Cuda || cudaHasEnded(); }
 
 int standInDeviceCount() { return settings().emulatedGpus; }
 
@@ -40,8 +40,7 @@ bool releaseIdleGpuMemory() {
 void forgetCurrentGpu() {
   try {
     Machine::get().forgetCurrentGpu();
-  } catch (
-      const std::exception &) { // NOLINT(bugprone-empty-catch): a reset is how a fault is cleared.
+  } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): a reset clears faults.
   }
 }
 

@@ -1,4 +1,5 @@
 // Sees kernels being registered and launched, and picks out the annotated launches.
+#include "runtime/calls/AddressMap.h"
 #include "runtime/calls/Hooks.h"
 #include "runtime/calls/StandIn.h"
 #include "runtime/launch/Launch.h"
@@ -48,6 +49,8 @@ memcuda::RealLaunch __real_cudaLaunchKernel_ptsz;
 void __real___cudaRegisterFunction(void **, const char *, char *, const char *, int, uint3 *,
                                    uint3 *, dim3 *, dim3 *, int *);
 void __real___cudaRegisterVar(void **, char *, char *, const char *, int, size_t, int, int);
+void __real___cudaRegisterManagedVar(void **, void **, char *, const char *, int, size_t, int, int);
+char __real___cudaInitModule(void **);
 
 void __wrap___cudaRegisterFunction(void **module, const char *function, char *deviceFunction,
                                    const char *symbol, int threadLimit, uint3 *thread, uint3 *block,
@@ -63,6 +66,24 @@ void __wrap___cudaRegisterVar(void **module, char *variable, char *deviceAddress
   memcuda::registry::addVariable(module, variable, symbol);
   __real___cudaRegisterVar(module, variable, deviceAddress, symbol, isExtern, bytes, isConstant,
                            isGlobal);
+}
+
+void __wrap___cudaRegisterManagedVar(void **module, void **slot, char *deviceAddress,
+                                     const char *symbol, int isExtern, size_t bytes, int isConstant,
+                                     int isGlobal) {
+  memcuda::registry::addManagedVariable(module, slot, symbol);
+  __real___cudaRegisterManagedVar(module, slot, deviceAddress, symbol, isExtern, bytes, isConstant,
+                                  isGlobal);
+}
+
+// Host code calls this before it first touches a managed variable.
+char __wrap___cudaInitModule(void **module) {
+  using namespace memcuda;
+  if (hooks::usesCuda())
+    return __real___cudaInitModule(module);
+  for (std::span<std::byte> storage : registry::bindManagedVariables(module))
+    standin::addressMap().adopt(standin::Origin::Managed, storage);
+  return 1;
 }
 
 cudaError_t __wrap_cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,

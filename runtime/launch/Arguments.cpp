@@ -1,5 +1,6 @@
 #include "runtime/launch/Arguments.h"
 
+#include "runtime/footprint/Derive.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/memory/HostMemory.h"
 
@@ -32,6 +33,14 @@ ByteRange rangeOf(abi::Extent extent) {
   return {addressOf(extent.begin), addressOf(extent.begin) + static_cast<Address>(extent.bytes)};
 }
 
+ByteRange rangeOf(MemoryRegion region) {
+  return {static_cast<Address>(region.begin), static_cast<Address>(region.end)};
+}
+
+bool isOnHost(MemoryRegion region) {
+  return region.kind == MemoryKind::Pageable || region.kind == MemoryKind::Pinned;
+}
+
 } // namespace
 
 KernelCall packCall(const Kernel &kernel, const Shape &shape, void **arguments) {
@@ -45,21 +54,63 @@ std::string argumentText(const abi::KernelTable &table, size_t pointer) {
   return "argument '" + table.pointers[pointer].name + "'";
 }
 
+bool isUsed(const abi::KernelTable &table, uint32_t pointer) {
+  return std::ranges::find(table.accesses, pointer, &abi::Access::pointer) != table.accesses.end();
+}
+
 Arguments::Arguments(const KernelCall &call, const abi::Clauses &clauses)
     : call(call), clauses(clauses) {
   for (const abi::Pointer &pointer : call.kernel->table->pointers) {
     Address value = 0;
     std::memcpy(&value, &call.arguments[pointer.offset], sizeof value);
-    MemoryRegion region = value == 0 ? MemoryRegion{} : classify(value);
-    bool onHost = region.kind == MemoryKind::Pageable || region.kind == MemoryKind::Pinned;
-    pointers.push_back({value, onHost && value != 0});
-    regions.push_back(region);
+    pointers.push_back({value});
+    regions.emplace_back();
+    place(pointers.size() - 1, value == 0 ? MemoryRegion{} : classify(value));
   }
+  placeEndPointers();
+}
+
+void Arguments::place(size_t pointer, MemoryRegion region) {
+  regions[pointer] = region;
+  pointers[pointer].tracked = isOnHost(region) && pointers[pointer].value != 0;
+}
+
+/// The end of one array may be the start of any kind of memory. If the kernel only compares it
+/// with a pointer into that array, it belongs to the array.
+void Arguments::placeEndPointers() {
+  const abi::KernelTable &table = *call.kernel->table;
+  for (uint32_t end = 0; end < pointers.size(); ++end) {
+    for (size_t begin = 0; begin < pointers.size(); ++begin) {
+      ByteRange array = {pointers[begin].value, pointers[end].value};
+      if (table.pointers[begin].family != table.pointers[end].family || array.begin == 0 ||
+          array.empty() || pointers[begin].tracked == pointers[end].tracked || isUsed(table, end))
+        continue;
+      MemoryRegion last = classify(array.end - 1);
+      if (pointers[begin].tracked ? isOnHost(last) && isMapped(array) : !isOnHost(last))
+        place(end, regions[begin]);
+    }
+  }
+}
+
+bool Arguments::placeByFootprint(const Footprint &footprint) {
+  bool changed = false;
+  for (size_t index = 0; index < pointers.size(); ++index) {
+    ByteRange span = footprint[index].span;
+    const HostPointer &pointer = pointers[index];
+    if (span.empty() || span.contains(pointer.value) || !pointer.allocation.empty())
+      continue;
+    MemoryRegion region = classify(std::clamp(pointer.value, span.begin, span.end - 1));
+    if (isOnHost(region) || (footprint[index].doubtful && areReadable({&pointer.value, 1})))
+      continue;
+    place(index, region);
+    changed = true;
+  }
+  return changed;
 }
 
 bool Arguments::anyOnHost() const { return std::ranges::any_of(pointers, &HostPointer::tracked); }
 
-const std::vector<HostPointer> &Arguments::bindBounds() {
+void Arguments::bindBounds() {
   const Shape &shape = call.shape;
   sections.reserve(clauses.sections.size());
   for (const abi::Clauses::NamedSection &named : clauses.sections) {
@@ -86,42 +137,64 @@ const std::vector<HostPointer> &Arguments::bindBounds() {
   for (size_t index = 0; index < pointers.size(); ++index)
     if (pointers[index].tracked)
       pointers[index].allocation = allocationOf(index);
-  return pointers;
 }
 
 ByteRange Arguments::allocationOf(size_t pointer) const {
   Address value = pointers[pointer].value;
-  // A pointer just past one candidate may also be the start of the next; both then count.
-  ByteRange found;
+  ByteRange around;
+  ByteRange before;
   auto consider = [&](abi::Extent extent) {
     ByteRange range = rangeOf(extent);
-    if (range.begin <= value && value <= range.end)
-      found = hull(found, range);
+    if (range.contains(value))
+      around = hull(around, range);
+    else if (range.end == value)
+      before = hull(before, range);
   };
+  bool isKnown = false;
   for (const abi::Clauses::Allocation &hint : clauses.allocations) {
     if (hint.parameter != call.kernel->table->pointers[pointer].parameter)
       continue;
-    if (hint.source == abi::Clauses::Source::Owner)
+    if (hint.source == abi::Clauses::Source::Owner) {
       consider(hint.owner.measure(hint.owner.object));
-    else if (hint.source == abi::Clauses::Source::Heap)
+    } else if (hint.source == abi::Clauses::Source::Heap) {
+      isKnown = true;
       consider(abi::heapBlockAround(bytesAt(value)));
-    else
+      consider(abi::heapBlockAround(bytesAt(value - 1)));
+    } else {
       for (const abi::Loan *loan = innermostLoan(); loan; loan = loan->outer)
         consider(loan->owner.measure(loan->owner.object));
+    }
   }
-  // A pointer at the very end may just as well start an array that the compiler did not see.
-  return found.contains(value) ? found : ByteRange{};
+  // The end of one array may as well be the start of another, seen by the compiler or not.
+  bool isEnd = !before.empty() && !around.contains(value - 1) &&
+               ((isKnown && around.empty()) || looksBackwards(pointer));
+  return isEnd ? before : around;
+}
+
+/// Whether the kernel is known to touch nothing at or above the pointer.
+bool Arguments::looksBackwards(size_t pointer) const {
+  Derived derived = derive({*call.kernel->table, call.arguments, call.shape}, pointer,
+                           {{{0, 0, 0}, call.shape.grid}});
+  ByteRange offsets;
+  for (const Reach *reach : {&derived.reads, &derived.writes, &derived.updates}) {
+    if (reach->unbounded)
+      return false;
+    for (const std::vector<Pattern> *patterns : {&reach->exact, &reach->approximate})
+      for (const Pattern &pattern : *patterns)
+        offsets = hull(offsets, pattern.hull());
+  }
+  return offsets.end <= 0;
 }
 
 /// May err towards yes, which only costs device memory.
 bool Arguments::shareAnArray(size_t first, size_t second) const {
-  const HostPointer &a = pointers[first];
-  const HostPointer &b = pointers[second];
-  auto [low, high] = std::minmax(a.value, b.value);
-  for (ByteRange allocation : {a.allocation, b.allocation})
-    if (!allocation.empty())
-      return allocation.begin <= low && high <= allocation.end;
-  return isMapped({low, high});
+  auto [low, high] = std::minmax(pointers[first], pointers[second],
+                                 [](auto &a, auto &b) { return a.value < b.value; });
+  // Loops stop at a pointer a little outside their array.
+  for (ByteRange allocation : {low.allocation, high.allocation})
+    if (!allocation.empty() && allocation.widenedBy(pageBytes).contains({low.value, high.value}))
+      return true;
+  return low.allocation.empty() && isMapped({low.value, high.value});
 }
 
 std::vector<PointerTraits> Arguments::traits() const {
@@ -130,8 +203,7 @@ std::vector<PointerTraits> Arguments::traits() const {
   for (size_t index = 0; index < pointers.size(); ++index) {
     result[index].array = index;
     if (regions[index].kind == MemoryKind::Pinned)
-      result[index].pinned = {static_cast<Address>(regions[index].begin),
-                              static_cast<Address>(regions[index].end)};
+      result[index].pinned = rangeOf(regions[index]);
     for (size_t earlier = 0; earlier < index && pointers[index].tracked; ++earlier) {
       if (table[earlier].family != table[index].family || !pointers[earlier].tracked)
         continue;

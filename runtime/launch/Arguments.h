@@ -14,6 +14,9 @@ KernelCall packCall(const Kernel &kernel, const Shape &shape, void **arguments);
 /// "argument 'x'".
 std::string argumentText(const abi::KernelTable &table, size_t pointer);
 
+/// Whether the kernel reaches memory through that pointer.
+bool isUsed(const abi::KernelTable &table, uint32_t pointer);
+
 class Arguments {
 public:
   Arguments(const KernelCall &call, const abi::Clauses &clauses);
@@ -21,7 +24,10 @@ public:
   /// Whether any pointer is ordinary or pinned host memory.
   bool anyOnHost() const;
   /// Evaluates the sections, and looks up the allocations. Throws on a bad section.
-  const std::vector<HostPointer> &bindBounds();
+  void bindBounds();
+  /// A pointer just outside a device array looks like host memory until its footprint is known.
+  /// Returns whether there was such a pointer; the footprint is then out of date.
+  bool placeByFootprint(const Footprint &footprint);
   /// After `bindBounds`.
   std::vector<PointerTraits> traits() const;
 
@@ -29,7 +35,10 @@ public:
   std::vector<MemoryRegion> regions;
 
 private:
+  void place(size_t pointer, MemoryRegion region);
+  void placeEndPointers();
   ByteRange allocationOf(size_t pointer) const;
+  bool looksBackwards(size_t pointer) const;
   bool shareAnArray(size_t first, size_t second) const;
 
   const KernelCall &call;

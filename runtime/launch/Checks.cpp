@@ -2,10 +2,12 @@
 
 #include "runtime/footprint/Derive.h"
 #include "runtime/launch/Machine.h"
+#include "runtime/launch/Registry.h"
 #include "runtime/memory/HostMemory.h"
 #include "runtime/support/Text.h"
 
 #include <stdexcept>
+#include <unordered_set>
 
 namespace memcuda {
 namespace {
@@ -23,10 +25,15 @@ std::string placeText(const LaunchFootprints &footprints, size_t pointer, ByteRa
          argumentText(footprints.inputs().table, pointer);
 }
 
-std::string limitText(const HostPointer &pointer) {
-  ByteRange limit;
+ByteRange hullOfSections(const HostPointer &pointer) {
+  ByteRange all;
   for (const Section *section : pointer.sections)
-    limit = hull(limit, section->bytes.hull());
+    all = hull(all, section->bytes.hull());
+  return all;
+}
+
+std::string limitText(const HostPointer &pointer) {
+  ByteRange limit = hullOfSections(pointer);
   bool byClause = !pointer.sections.empty() &&
                   (pointer.allocation.empty() || pointer.allocation.contains(limit));
   limit = byClause ? limit : pointer.allocation;
@@ -37,21 +44,27 @@ std::string limitText(const HostPointer &pointer) {
          std::to_string(limit.end - 1 - pointer.value) + ")";
 }
 
-void appendEnds(std::vector<Address> &addresses, ByteRange range) {
-  if (!range.empty())
-    addresses.insert(addresses.end(), {range.begin, range.end - 1});
-}
-
 bool endsExist(ByteRange range) {
   return range.empty() || areReadable(std::array{range.begin, range.end - 1});
 }
 
-/// What must exist for the kernel to run in place, and is not vouched for by an allocation.
-ByteRange unvouched(const HostPointer &pointer, const PointerFootprint &footprint) {
+/// Adds bytes that must exist for the kernel to run in place, and that no allocation vouches for.
+void addProbes(const HostPointer &pointer, const PointerFootprint &footprint,
+               std::vector<Address> &probes) {
+  ByteRange limit = pointer.allocation.empty() ? hullOfSections(pointer) : pointer.allocation;
   bool limited = !pointer.allocation.empty() || !pointer.sections.empty();
   ByteRange range =
       limited ? footprint.span : hull(footprint.certainReads, footprint.certainWrites);
-  return pointer.allocation.contains(range) ? ByteRange{} : range;
+  if (pointer.allocation.contains(range))
+    return;
+  probes.insert(probes.end(), {range.begin, range.end - 1});
+  // A guard page next to the array may have another mapping behind it.
+  if (limit.empty())
+    return;
+  for (Address neighbour :
+       {limit.begin - 1, limit.begin - pageBytes, limit.end, limit.end + pageBytes - 1})
+    if (range.contains(neighbour))
+      probes.push_back(neighbour);
 }
 
 struct Targets {
@@ -61,30 +74,50 @@ struct Targets {
 
 /// What the words that a kernel reads from host memory would point at, if they were pointers.
 Targets targetsOf(const ByteSet &table) {
-  constexpr int64_t mostBytes = 8 * MiB;
   constexpr Address wordBytes = sizeof(Address);
-  if (table.bytes() > mostBytes)
-    return {.host = true};
+  constexpr int64_t batchBytes = 64 * KiB;
   Targets targets;
+  std::unordered_set<Address> seenPages;
+  auto examine = [&](Address word) {
+    if (word < pageBytes || word >= Address{1} << 57 || !seenPages.insert(word / pageBytes).second)
+      return;
+    MemoryKind kind = classify(word).kind;
+    targets.device = targets.device || kind == MemoryKind::Device;
+    if (kind == MemoryKind::Pageable || kind == MemoryKind::Pinned)
+      targets.host = targets.host || areReadable({&word, 1});
+  };
+  std::vector<Address> words;
   for (ByteRange range : table) {
-    range.begin = alignUp(range.begin, wordBytes);
-    std::vector<Address> words(range.size() / wordBytes);
-    copyReadable(reinterpret_cast<std::byte *>(words.data()),
-                 {range.begin, range.begin + std::ssize(words) * wordBytes});
-    for (Address word : words) {
-      if (word < pageBytes || word >= Address{1} << 57)
-        continue;
-      MemoryKind kind = classify(word).kind;
-      targets.device = targets.device || kind == MemoryKind::Device;
-      if (kind == MemoryKind::Pageable || kind == MemoryKind::Pinned)
-        targets.host = targets.host || areReadable({&word, 1});
+    for (Address at = alignUp(range.begin, wordBytes); at < range.end; at += batchBytes) {
+      words.resize(std::min(range.end - at, batchBytes) / wordBytes);
+      copyReadable(reinterpret_cast<std::byte *>(words.data()),
+                   {at, at + std::ssize(words) * wordBytes});
+      std::ranges::for_each(words, examine);
     }
   }
   return targets;
 }
 
-bool isUsed(const abi::KernelTable &table, uint32_t pointer) {
-  return std::ranges::find(table.accesses, pointer, &abi::Access::pointer) != table.accesses.end();
+/// What keeps a kernel off the CPU, whatever its arguments are.
+std::string obstacleToCpu(const Kernel &kernel) {
+  const abi::KernelTable &table = *kernel.table;
+  if (!kernel.onCpu)
+    return "the kernel has no CPU version: it uses " + obstacleText(table.cpuObstacle);
+  auto isConfined = [&](uint32_t variable) { return registry::isConfinedToGpu(kernel, variable); };
+  if (gpuMode() == GpuMode::Cuda && isUsed(table, abi::none))
+    return "the kernel follows a pointer that is held in a device variable";
+  if (gpuMode() == GpuMode::Cuda && std::ranges::any_of(table.usedVariables, isConfined))
+    return "the kernel uses a managed variable or a function's static, which only the GPU can "
+           "reach";
+  if (cudaHasEnded() && !table.usedVariables.empty())
+    return "the kernel's variables were lost when CUDA shut down";
+  return {};
+}
+
+bool isFollowed(const abi::KernelTable &table, uint32_t pointer) {
+  return std::ranges::any_of(table.accesses, [&](const abi::Access &access) {
+    return access.pointer == pointer && access.indirect;
+  });
 }
 
 void setOnce(std::string &reason, const std::string &text) {
@@ -133,15 +166,22 @@ std::vector<bool> checkBounds(const LaunchFootprints &footprints, SiteRecord &si
   const std::vector<HostPointer> &pointers = footprints.pointers();
   const Footprint &whole = footprints.whole();
   // One system call clears the usual launch.
-  std::vector<Address> ends;
+  std::vector<Address> probes;
   for (size_t index = 0; index < pointers.size(); ++index)
-    appendEnds(ends, unvouched(pointers[index], whole[index]));
-  bool allExist = areReadable(ends);
+    addProbes(pointers[index], whole[index], probes);
+  bool allExist = areReadable(probes);
 
   std::vector<bool> strays(pointers.size());
   for (size_t index = 0; index < pointers.size(); ++index) {
     const PointerFootprint &footprint = whole[index];
-    strays[index] = !allExist && !endsExist(unvouched(pointers[index], footprint));
+    if (!allExist) {
+      probes.clear();
+      addProbes(pointers[index], footprint, probes);
+      strays[index] = !areReadable(probes);
+    }
+    if (strays[index] && cudaHasEnded())
+      throw std::runtime_error(argumentText(footprints.inputs().table, index) +
+                               " is not mapped, and CUDA has shut down");
     auto outside = [&](bool ofLimit) {
       return ", outside " + (ofLimit ? limitText(pointers[index]) : "mapped memory");
     };
@@ -149,6 +189,10 @@ std::vector<bool> checkBounds(const LaunchFootprints &footprints, SiteRecord &si
       throw std::runtime_error("the kernel writes " +
                                placeText(footprints, index, footprint.certainWrites) +
                                outside(footprint.writesOutside));
+    if (strays[index] && !endsExist(footprint.sure.hull()))
+      throw std::runtime_error("an out clause promises " +
+                               placeText(footprints, index, footprint.sure.hull()) +
+                               outside(false));
     if (footprint.readsOutside || (strays[index] && !endsExist(footprint.certainReads)))
       site.warnOnce("read " + std::to_string(index),
                     "the kernel reads " + placeText(footprints, index, footprint.certainReads) +
@@ -161,15 +205,14 @@ Obstacles findObstacles(const KernelCall &call, const Arguments &arguments,
                         const LaunchFootprints *footprints) {
   const abi::KernelTable &table = *call.kernel->table;
   bool hasGpu = gpuMode() != GpuMode::None;
-  Obstacles obstacles;
-  if (!call.kernel->onCpu)
-    obstacles.toCpu = "the kernel has no CPU version: it uses " + obstacleText(table.cpuObstacle);
-  if (gpuMode() == GpuMode::Cuda && isUsed(table, abi::none))
-    setOnce(obstacles.toCpu, "the kernel follows a pointer that is held in a device variable");
-
+  Obstacles obstacles = {.toCpu = obstacleToCpu(*call.kernel)};
   for (uint32_t index = 0; index < table.pointers.size(); ++index) {
     if (hasGpu && arguments.regions[index].kind == MemoryKind::Device && isUsed(table, index))
       setOnce(obstacles.toCpu, argumentText(table, index) + " is device memory");
+    if (gpuMode() == GpuMode::Cuda && arguments.regions[index].kind == MemoryKind::Managed &&
+        isFollowed(table, index))
+      setOnce(obstacles.toCpu,
+              "a pointer loaded from " + argumentText(table, index) + " may be device memory");
     if (!arguments.pointers[index].tracked)
       continue;
 
@@ -194,6 +237,12 @@ Obstacles findObstacles(const KernelCall &call, const Arguments &arguments,
         setOnce(obstacles.toCpu, loaded + " is device memory");
     }
   }
+
+  // Only a copy can be padded, so a launch that must run in place would fault.
+  for (size_t index = 0; !obstacles.toCopying.empty() && index < table.pointers.size(); ++index)
+    if (!endsExist(footprints->whole()[index].certainReads))
+      setOnce(obstacles.toCpu,
+              "the kernel reads unmapped memory through " + argumentText(table, index));
   return obstacles;
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/devices/CudaGpu.h"
 #include "runtime/launch/Machine.h"
+#include "runtime/launch/Registry.h"
 #include "runtime/memory/HostMemory.h"
 
 #include <cstring>
@@ -28,6 +29,8 @@ std::optional<uint64_t> ConstantMemory::read(ByteRange range) const {
     Address begin = addressOf(variable.storage.data());
     if (!ByteRange{begin, begin + std::ssize(variable.storage)}.contains(range))
       continue;
+    if (gpuMode() == GpuMode::Cuda && registry::isConfinedToGpu(kernel, index))
+      return std::nullopt;
     if (gpuMode() == GpuMode::Cuda && variable.symbol)
       readVariable(variable.symbol, range.begin - begin, into, stream);
     else

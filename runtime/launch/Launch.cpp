@@ -51,22 +51,18 @@ public:
         throw std::runtime_error("a launch on host memory cannot be captured into a graph");
       return runOnDeviceMemory(/*wait=*/false);
     }
-    if (arguments.anyOnHost())
-      deriveFootprints();
-    else
-      arguments.bindBounds();
+    if (arguments.anyOnHost() && (!clauses.async || footprintReadsMemory()))
+      waitForEarlierWork();
+    arguments.bindBounds();
+    deriveFootprints();
 
     Obstacles obstacles = findObstacles(call, arguments, footprints ? &*footprints : nullptr);
     double share = chooseCpuShare(obstacles);
-    if (!footprints && share < 1)
-      return runOnDeviceMemory(!clauses.async);
-
-    RangeLock exclusive(footprints ? allOf(footprints->whole(), &PointerFootprint::unsure)
-                                   : ByteSet());
-    if (share < 1)
-      runOnGpu(share, obstacles);
-    else
-      runOnCpu(grid(), obstacles);
+    try {
+      run(share, obstacles);
+    } catch (const std::runtime_error &error) {
+      throw std::runtime_error(error.what() + lostOutputsText());
+    }
   }
 
 private:
@@ -77,25 +73,29 @@ private:
       station->gpu->waitForStream(clauses.stream);
   }
 
+  /// Earlier work may then produce what the footprint depends on.
+  bool footprintReadsMemory() const {
+    return std::ranges::count(table.nodes, abi::Op::Load, &abi::Node::op) > 0 ||
+           std::ranges::any_of(table.accesses, &abi::Access::indirect);
+  }
+
   void deriveFootprints() {
-    // Earlier work may produce what the sections or the kernel's bounds read.
-    bool readsMemory =
-        std::ranges::any_of(table.nodes, [](auto &n) { return n.op == abi::Op::Load; }) ||
-        std::ranges::any_of(table.accesses, &abi::Access::indirect);
-    if (!clauses.async || readsMemory)
-      waitForEarlierWork();
-    const std::vector<HostPointer> &pointers = arguments.bindBounds();
-    footprints.emplace(KernelInputs{table, call.arguments, call.shape, &memory}, pointers);
+    do {
+      if (!arguments.anyOnHost())
+        return footprints.reset();
+      footprints.emplace(KernelInputs{table, call.arguments, call.shape, &memory},
+                         arguments.pointers);
+    } while (arguments.placeByFootprint(footprints->whole()));
     memory.freeze();
     if (memory.isChangedBy(footprints->whole()))
-      footprints.emplace(KernelInputs{table, call.arguments, call.shape}, pointers);
+      footprints.emplace(KernelInputs{table, call.arguments, call.shape}, arguments.pointers);
     strays = checkBounds(*footprints, site);
   }
 
   double chooseCpuShare(const Obstacles &obstacles) {
     bool cpuCan = obstacles.toCpu.empty();
     bool askedForCpu = clauses.placement == abi::Placement::Cpu;
-    if (gpuMode() != GpuMode::Cuda && !call.kernel->onCpu)
+    if ((gpuMode() != GpuMode::Cuda && !call.kernel->onCpu) || (cudaHasEnded() && !cpuCan))
       throw std::runtime_error("there is no real GPU, and " + obstacles.toCpu);
     if (!obstacles.toCopying.empty()) {
       if (!cpuCan)
@@ -113,6 +113,57 @@ private:
     if (!cpuCan || clauses.placement == abi::Placement::Gpu)
       return 0;
     return askedForCpu ? 1 : settings().cpuShare.value_or(0);
+  }
+
+  void run(double cpuShare, const Obstacles &obstacles) {
+    if (!footprints && cpuShare < 1)
+      return runOnDeviceMemory(!clauses.async);
+
+    // Atomics need the range lock until their results are back.
+    bool staysInStream = clauses.async && cpuShare == 0 &&
+                         std::ranges::none_of(footprints->whole(), &PointerFootprint::hasAtomics);
+    // Earlier work may itself be waiting for another thread's launch, so this comes first.
+    if (!staysInStream)
+      waitForEarlierWork();
+    RangeLock exclusive(contestedBytes());
+    if (cpuShare < 1)
+      runOnGpu(cpuShare, staysInStream, obstacles);
+    else
+      runOnCpu(grid(), obstacles);
+  }
+
+  /// Where another thread's launch must not work at the same time, since one of the two may be
+  /// working on a copy.
+  ByteSet contestedBytes() const {
+    ByteSet bytes;
+    if (gpuMode() == GpuMode::Cuda)
+      for (uint32_t index : table.writtenVariables) {
+        std::span<std::byte> storage = call.kernel->variables[index].storage;
+        bytes |= ByteRange{addressOf(storage.data()), addressOf(storage.data() + storage.size())};
+      }
+    if (!footprints)
+      return bytes;
+    auto updatesAnywhere = [](const PointerFootprint &pointer) {
+      return pointer.hasAtomics && pointer.unbounded;
+    };
+    if (station && std::ranges::any_of(footprints->whole(), updatesAnywhere))
+      return ByteRange{0, INT64_MAX};
+    return bytes | allOf(footprints->whole(), &PointerFootprint::unsure);
+  }
+
+  /// Follows the cause of a failure, if the kernel had started.
+  std::string lostOutputsText() const {
+    std::string names;
+    for (uint32_t index = 0; index < table.pointers.size(); ++index) {
+      auto writesIt = [&](const abi::Access &access) {
+        return access.pointer == index && access.kind != abi::AccessKind::Read;
+      };
+      if (std::ranges::any_of(table.accesses, writesIt))
+        names += (names.empty() ? "'" : ", '") + table.pointers[index].name + "'";
+    }
+    if (names.empty() || counters.blocksOnGpu + counters.blocksOnCpu == 0)
+      return {};
+    return "; what it writes through " + names + " is now unspecified";
   }
 
   void runOnDeviceMemory(bool wait) {
@@ -143,7 +194,7 @@ private:
            std::ranges::count(strays, true) == 0 && (written(first) & written(second)).empty();
   }
 
-  void runOnGpu(double cpuShare, const Obstacles &obstacles) {
+  void runOnGpu(double cpuShare, bool staysInStream, const Obstacles &obstacles) {
     BlockSet onGpu = grid();
     BlockSet onCpu;
     PassOptions options = {.chunkBytes = settings().chunkBytes,
@@ -159,16 +210,15 @@ private:
         options.alongsideOnCpu = std::exchange(onCpu, {});
     }
 
-    // Atomics need the range lock until their results are back.
-    if (clauses.async && cpuShare == 0 &&
-        std::ranges::none_of(footprints->whole(), &PointerFootprint::hasAtomics))
+    if (staysInStream)
       options.stream = clauses.stream;
-    else
-      waitForEarlierWork();
     PassOutcome outcome = runPasses(machine.executor, *station, call, *footprints, traits(), onGpu,
                                     std::move(options), counters);
 
     if (!outcome.left.empty()) {
+      // Earlier passes may still be in the stream, and must end before the CPU or an error follows.
+      if (staysInStream)
+        station->gpu->waitForStream(clauses.stream);
       std::string problem =
           "its smallest part needs " + sizeText(outcome.bytesNeeded) +
           " of GPU memory, which is more than is free or MEMCUDA_GPU_MEMORY allows";
@@ -177,15 +227,13 @@ private:
                                  obstacles.toCpu);
       site.warnOnce("too large", "it runs in place on the CPU, because " + problem);
       onCpu.insert(onCpu.end(), outcome.left.begin(), outcome.left.end());
-      // Passes of this launch may be in the stream by now.
-      waited = false;
     }
     if (!onCpu.empty())
       runOnCpu(onCpu, obstacles);
   }
 
   void runOnCpu(const BlockSet &blocks, const Obstacles &obstacles) {
-    waitForEarlierWork();
+    counters.blocksOnCpu += blockCount(blocks);
     // With a real GPU the variables live there, and CPU kernels share one copy of them.
     static std::mutex &variableCopies = *new std::mutex;
     std::unique_lock lock(variableCopies, std::defer_lock);
@@ -213,7 +261,6 @@ private:
     Plan plan;
     addCpuSteps(plan, inPlace, call.shape, machine.executor.threads());
     machine.executor.execute(PlanRun(std::move(plan), call, nullptr), nullptr);
-    counters.blocksOnCpu += blockCount(blocks);
 
     forEachVariable(table.writtenVariables, [&](const KernelVariable &variable) {
       writeVariable(variable.symbol, variable.storage, clauses.stream);
@@ -245,7 +292,7 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
     if (!settings().error.empty())
       throw std::runtime_error(settings().error);
     refuseForkedChild();
-    if (volume(shape.grid) > 0) {
+    if (std::ranges::count(shape.grid, 0U) == 0) {
       checkShape(shape);
       const Kernel *kernel = registry::findKernel(function);
       if (!kernel)

@@ -4,12 +4,16 @@
 #include "runtime/devices/CudaGpu.h"
 #include "runtime/devices/EmulatedGpu.h"
 
+#include <atomic>
+
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
 extern "C" cudaError_t __real_cudaGetDeviceCount(int *count);
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace memcuda {
 namespace {
+
+std::atomic<bool> cudaEnded = false;
 
 GpuMode detectGpuMode() {
   if (settings().gpu != GpuMode::Cuda)
@@ -23,7 +27,11 @@ int currentOrdinal() {
   if (gpuMode() != GpuMode::Cuda)
     return standin::currentDevice();
   int ordinal = 0;
-  checkCuda(cudaGetDevice(&ordinal), "finding the current GPU");
+  cudaError_t status = cudaGetDevice(&ordinal);
+  if (status == cudaErrorCudartUnloading)
+    cudaEnded = true;
+  else
+    checkCuda(status, "finding the current GPU");
   return ordinal;
 }
 
@@ -31,8 +39,10 @@ int currentOrdinal() {
 
 GpuMode gpuMode() {
   static const GpuMode mode = detectGpuMode();
-  return mode;
+  return cudaEnded ? GpuMode::None : mode;
 }
+
+bool cudaHasEnded() { return cudaEnded; }
 
 MemoryRegion classify(Address address) {
   return gpuMode() == GpuMode::Cuda ? classifyWithCuda(address) : standin::classify(address);
@@ -44,9 +54,9 @@ Machine &Machine::get() {
 }
 
 std::shared_ptr<Station> Machine::currentGpu() {
+  int ordinal = currentOrdinal();
   if (gpuMode() == GpuMode::None)
     return nullptr;
-  int ordinal = currentOrdinal();
   std::scoped_lock lock(mutex);
   auto known = stations.find(ordinal);
   if (known == stations.end()) {

@@ -12,6 +12,10 @@ namespace memcuda {
 /// What MEMCUDA_GPU asks for, except that `cuda` becomes `none` where there is no card.
 GpuMode gpuMode();
 
+/// CUDA shuts down before the destructors of static objects that are older than its first use.
+/// The mode is `none` once a launch has noticed.
+bool cudaHasEnded();
+
 MemoryRegion classify(Address address);
 
 /// It is never destroyed, so that static destructors may launch.

@@ -2,6 +2,7 @@
 
 #include "runtime/support/Statistics.h"
 
+#include <algorithm>
 #include <list>
 #include <map>
 #include <mutex>
@@ -32,6 +33,7 @@ struct State {
   /// A template's kernel may be registered by each file that instantiates it.
   std::unordered_multimap<const void *, DeviceName> names;
   std::map<DeviceName, const void *> variables;
+  std::map<DeviceName, void **> managedSlots;
   std::unordered_map<const void *, Kernel> kernels;
 };
 
@@ -85,6 +87,32 @@ void addVariable(void **module, const void *variable, const char *symbol) {
   state().variables[{module, symbol}] = variable;
 }
 
+void addManagedVariable(void **module, void **slot, const char *symbol) {
+  std::scoped_lock lock(state().mutex);
+  state().managedSlots[{module, symbol}] = slot;
+}
+
+std::vector<std::span<std::byte>> bindManagedVariables(void **module) {
+  std::scoped_lock lock(state().mutex);
+  std::vector<std::span<std::byte>> bound;
+  for (LoadedUnit &loaded : state().units) {
+    if (*loaded.module != module)
+      continue;
+    decodeOnce(loaded);
+    for (size_t index = 0; index < loaded.variables.size(); ++index) {
+      KernelVariable &variable = loaded.variables[index];
+      auto managed = state().managedSlots.find({module, loaded.table->variables[index].symbol});
+      if (managed == state().managedSlots.end() || variable.storage.empty() || variable.symbol)
+        continue;
+      variable.symbol = *managed->second = variable.storage.data();
+      state().names.emplace(variable.symbol, managed->first);
+      state().variables[managed->first] = variable.symbol;
+      bound.push_back(variable.storage);
+    }
+  }
+  return bound;
+}
+
 bool isKernel(const void *function) {
   std::scoped_lock lock(state().mutex);
   auto name = state().names.find(function);
@@ -117,6 +145,21 @@ std::span<std::byte> variableStorage(const void *variable) {
     return !storage.empty();
   });
   return storage;
+}
+
+bool isConfinedToGpu(const Kernel &kernel, uint32_t variable) {
+  if (kernel.variables[variable].symbol)
+    return false;
+  std::scoped_lock lock(state().mutex);
+  const LoadedUnit &loaded = *std::ranges::find_if(state().units, [&](const LoadedUnit &unit) {
+    return unit.variables.data() == kernel.variables.data();
+  });
+  auto writesIt = [&](const abi::KernelTable &table) {
+    return std::ranges::count(table.writtenVariables, variable) > 0;
+  };
+  DeviceName name = {*loaded.module, loaded.table->variables[variable].symbol};
+  return state().managedSlots.contains(name) ||
+         std::ranges::any_of(loaded.table->kernels, writesIt);
 }
 
 } // namespace memcuda::registry

@@ -9,10 +9,18 @@ namespace memcuda::registry {
 void addUnit(const abi::Unit &unit, void ***module);
 void addFunction(void **module, const void *function, const char *symbol);
 void addVariable(void **module, const void *variable, const char *symbol);
+/// Host code reaches a `__managed__` variable through the pointer at `slot`.
+void addManagedVariable(void **module, void **slot, const char *symbol);
+
+/// Makes host code use the CPU kernels' storage for a module's managed variables, and returns it.
+std::vector<std::span<std::byte>> bindManagedVariables(void **module);
 
 bool isKernel(const void *function);
 /// Null if its file was not compiled by memcuda. The result lives as long as the process.
 const Kernel *findKernel(const void *function);
 std::span<std::byte> variableStorage(const void *variable);
+/// Whether a variable can change on a real GPU without a symbol by which to copy it, as a
+/// function's static can. Its CPU storage then means nothing.
+bool isConfinedToGpu(const Kernel &kernel, uint32_t variable);
 
 } // namespace memcuda::registry
