@@ -59,12 +59,13 @@ static void deviceMemory() {
 }
 
 static void capacity() {
-  size_t before, during, total;
+  constexpr size_t held = 64 << 20;
+  size_t left, total;
   void *memory;
-  EXPECT_SUCCESS(cudaMemGetInfo(&before, &total));
-  EXPECT_SUCCESS(cudaMalloc(&memory, 64 << 20));
-  EXPECT_SUCCESS(cudaMemGetInfo(&during, &total));
-  EXPECT(during < before && before <= total);
+  EXPECT_SUCCESS(cudaMalloc(&memory, held));
+  EXPECT_SUCCESS(cudaMemGetInfo(&left, &total));
+  // Other processes may share the card, so two readings cannot be compared.
+  EXPECT(left + held <= total);
   EXPECT_SUCCESS(cudaFree(memory));
   EXPECT_ERROR(cudaMalloc(&memory, 2 * total), cudaErrorMemoryAllocation);
   EXPECT(cudaMalloc(&memory, 0) == cudaSuccess && memory == nullptr);
