@@ -7,6 +7,32 @@ using namespace llvm;
 using namespace llvm::PatternMatch;
 
 namespace memcuda {
+namespace {
+
+/// A value from before `loop` that `phi` or `next` must not exceed for the loop to go on.
+const Value *upperLimitOf(const PHINode &phi, const Value *next, const Loop &loop,
+                          const DominatorTree &dominators) {
+  for (const BasicBlock *block : loop.blocks()) {
+    CmpPredicate predicate;
+    Value *limit = nullptr;
+    BasicBlock *ifTrue = nullptr;
+    BasicBlock *ifFalse = nullptr;
+    auto test =
+        m_c_ICmp(predicate, m_CombineOr(m_Specific(&phi), m_Specific(next)), m_Value(limit));
+    if (!match(block->getTerminator(), m_Br(test, ifTrue, ifFalse)) ||
+        loop.contains(ifTrue) == loop.contains(ifFalse) || !loop.isLoopInvariant(limit) ||
+        !dominators.dominates(block, loop.getLoopLatch()))
+      continue;
+    CmpInst::Predicate stays = predicate;
+    if (loop.contains(ifFalse))
+      stays = CmpInst::getInversePredicate(stays);
+    if (ICmpInst::isLT(stays) || ICmpInst::isLE(stays))
+      return limit;
+  }
+  return nullptr;
+}
+
+} // namespace
 
 /// What one iteration adds: `fixed`, and then anything from 0 to `optional`.
 struct Translator::Increment {
@@ -39,6 +65,8 @@ std::optional<NodeId> Translator::recurrence(const PHINode &phi, const Loop &loo
   }
   if (std::optional<NodeId> shrunk = shrinking(phi, next, start))
     return shrunk;
+  if (std::optional<NodeId> grown = growing(phi, next, start, loop))
+    return grown;
   return oneOfInvariants(phi, loop).value_or(values[&phi]);
 }
 
@@ -122,6 +150,31 @@ std::optional<NodeId> Translator::shrinking(const PHINode &phi, const Value *nex
   NodeId low = nodes.binary(Op::MinSigned, start, zero);
   NodeId distance = nodes.binary(Op::Subtract, nodes.binary(Op::MaxSigned, start, zero), low);
   return nodes.binary(Op::Add, low, nodes.upTo(distance, around));
+}
+
+/// `size *= 2` stays between its start and twice the loop's limit, if that much fits its type.
+std::optional<NodeId> Translator::growing(const PHINode &phi, const Value *next, NodeId start,
+                                          const Loop &loop) {
+  unsigned width = widthOf(&phi);
+  const APInt *constant = nullptr;
+  uint64_t factor = 0;
+  if (match(next, m_Shl(m_Specific(&phi), m_APInt(constant))) && constant->ult(width - 1))
+    factor = uint64_t{1} << constant->getZExtValue();
+  else if (match(next, m_Mul(m_Specific(&phi), m_StrictlyPositive(constant))))
+    factor = constant->getZExtValue();
+  else
+    return std::nullopt;
+
+  const Value *limit = upperLimitOf(phi, next, loop, dominators);
+  if (!limit)
+    return std::nullopt;
+  NodeId largest = nodes.binary(Op::MaxUnsigned, start, value(limit));
+  NodeId fits =
+      nodes.binary(Op::LessUnsigned, largest, nodes.constant(width, maxIntN(width) / factor));
+  NodeId last = nodes.binary(Op::Multiply, largest, nodes.constant(width, factor));
+  NodeId distance = nodes.select(fits, nodes.binary(Op::Subtract, last, start),
+                                 nodes.constant(width, UINT64_MAX));
+  return nodes.binary(Op::Add, start, nodes.upTo(distance, loopsAround(phi.getParent())));
 }
 
 /// Swapped buffers: the loop only passes around values from before it.

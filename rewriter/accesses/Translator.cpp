@@ -198,8 +198,33 @@ std::optional<NodeId> Translator::comparison(const ICmpInst &compare) {
   if (ICmpInst::isGT(predicate))
     std::swap(a, b);
   Op less = compare.isSigned() ? Op::LessSigned : Op::LessUnsigned;
-  NodeId atom = nodes.binary(compare.isEquality() ? Op::Equal : less, a, b);
+  NodeId atom = compared(compare.isEquality() ? Op::Equal : less, a, b);
   return negated ? nodes.negation(atom) : atom;
+}
+
+/// Takes apart a test of two values at once, which the optimiser makes of `x >= 0 && y >= 0`.
+NodeId Translator::compared(Op op, NodeId a, NodeId b) {
+  NodeId no = nodes.truth(false);
+  NodeId yes = nodes.truth(true);
+  const abi::Node left = nodes[a];
+  auto isMerged = [&](NodeId id) {
+    return (nodes[id].op == Op::Or || nodes[id].op == Op::And) && !nodes.constantValue(nodes[id].b);
+  };
+  if (op == Op::LessSigned && isMerged(b) && a == nodes.constant(left.width, UINT64_MAX))
+    return nodes.negation(compared(op, b, nodes.constant(left.width, 0)));
+  std::optional<uint64_t> limit = nodes.constantValue(b);
+  if (op == Op::LessUnsigned && isMerged(b) && left.op == Op::Constant && isMask_64(left.value) &&
+      left.value != maxUIntN(left.width))
+    return nodes.negation(compared(op, b, nodes.constant(left.width, left.value + 1)));
+  bool testsSign = op == Op::LessSigned && limit == 0;
+  bool testsHighBits = (op == Op::Equal && limit == 0) ||
+                       (op == Op::LessUnsigned && isPowerOf2_64(limit.value_or(0)));
+  if (!isMerged(a) || !(testsSign || (testsHighBits && left.op == Op::Or)))
+    return nodes.binary(op, a, b);
+  NodeId first = compared(op, left.a, b);
+  NodeId second = compared(op, left.b, b);
+  return testsSign && left.op == Op::Or ? nodes.select(first, yes, second)
+                                        : nodes.select(first, second, no);
 }
 
 std::optional<NodeId> Translator::intrinsic(const CallBase &call) {

@@ -46,6 +46,7 @@ private:
   std::optional<NodeId> translate(const llvm::Value *value);
   std::optional<NodeId> operation(const llvm::Operator &operation);
   std::optional<NodeId> comparison(const llvm::ICmpInst &compare);
+  NodeId compared(Op op, NodeId a, NodeId b);
   std::optional<NodeId> intrinsic(const llvm::CallBase &call);
   std::optional<NodeId> load(const llvm::LoadInst &load);
   std::optional<NodeId> lookUp(const llvm::LoadInst &load, const llvm::Value *object);
@@ -71,6 +72,8 @@ private:
   std::optional<Increment> incrementOf(const llvm::Value *next, const llvm::PHINode &phi,
                                        const llvm::Loop &loop, unsigned depth);
   std::optional<NodeId> shrinking(const llvm::PHINode &phi, const llvm::Value *next, NodeId start);
+  std::optional<NodeId> growing(const llvm::PHINode &phi, const llvm::Value *next, NodeId start,
+                                const llvm::Loop &loop);
   std::optional<NodeId> oneOfInvariants(const llvm::PHINode &phi, const llvm::Loop &loop);
 
   llvm::Function &function;

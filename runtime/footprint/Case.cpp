@@ -11,6 +11,16 @@ using abi::Node;
 using abi::NodeId;
 using abi::Op;
 
+namespace {
+
+/// Such a node is cheaper to evaluate again than to remember.
+bool isGiven(const Node &node) {
+  return node.op == Op::Constant || node.op == Op::Argument || node.op == Op::BlockSize ||
+         node.op == Op::GridSize;
+}
+
+} // namespace
+
 bool CasePath::advance() {
   while (!decisions.empty() && !decisions.back())
     decisions.pop_back();
@@ -96,9 +106,11 @@ Form Case::toInteger(const Form &form, unsigned width, Sign sign) {
 }
 
 Form Case::integer(NodeId id, Sign sign) {
+  const Node &node = nodes[id];
+  if (isGiven(node))
+    return toInteger(value(id), node.width, sign);
   if (auto known = integers.find({id, sign}); known != integers.end())
     return system.folded(known->second);
-  const Node &node = nodes[id];
   // An unknown takes the sign of its first use, which saves a split.
   if (node.op == Op::Unknown && !values.contains(id))
     values[id] = opaque(rangeOfType(node.width, sign));
@@ -107,7 +119,7 @@ Form Case::integer(NodeId id, Sign sign) {
 
 Form Case::value(NodeId id) {
   const Node &node = nodes[id];
-  if (node.op == Op::Constant || node.op == Op::Argument)
+  if (isGiven(node))
     return leaf(node).wrappedTo(node.width);
   if (auto known = values.find(id); known != values.end())
     return system.folded(known->second);

@@ -12,6 +12,7 @@
 #include "runtime/footprint/LinearSystem.h"
 
 #include <map>
+#include <memory_resource>
 #include <optional>
 #include <set>
 #include <span>
@@ -109,8 +110,11 @@ private:
   const BlockBox &box;
   CasePath &path;
   size_t decisionsMade = 0;
-  std::map<abi::NodeId, Form> values;
-  std::map<std::pair<abi::NodeId, Sign>, Form> integers;
+  /// Most cases fit in here, and so never allocate for their values.
+  std::array<std::byte, 32768> storage;
+  std::pmr::monotonic_buffer_resource arena{storage.data(), storage.size()};
+  std::pmr::map<abi::NodeId, Form> values{&arena};
+  std::pmr::map<std::pair<abi::NodeId, Sign>, Form> integers{&arena};
   std::vector<Quotient> quotientsMade;
 };
 

@@ -11,6 +11,8 @@ constexpr int maxCases = 256;
 constexpr int64_t typeLimited = int64_t{1} << 31;
 
 void append(std::vector<Pattern> &to, std::vector<Pattern> &from) {
+  if (to.empty())
+    return to.swap(from);
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
   from.clear();
 }

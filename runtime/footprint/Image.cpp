@@ -35,7 +35,7 @@ public:
 private:
   /// States each constraint afresh, which drops those that always hold.
   void restate() {
-    for (int pass = 0; pass < 3; ++pass) {
+    for (int pass = 0; pass < 3 && !system.constraints.empty(); ++pass) {
       std::vector<Interval> before = system.variables;
       for (const Constraint &constraint : std::exchange(system.constraints, {}))
         system.require(constraint.terms, constraint.allowed);

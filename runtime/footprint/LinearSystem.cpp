@@ -65,7 +65,7 @@ void Form::set(int variable, int64_t coefficient) {
 bool Form::addScaled(const Form &other, int64_t factor) {
   bool exact = true;
   other.forEachTerm([&](int variable, int64_t coefficient) {
-    Wide sum = coefficients[variable] + Wide{coefficient} * factor;
+    Wide sum = (*this)[variable] + Wide{coefficient} * factor;
     exact = exact && magnitude(sum) <= INT64_MAX;
     set(variable, static_cast<int64_t>(sum));
   });
@@ -82,6 +82,12 @@ Form Form::wrappedTo(unsigned width) const {
   return result;
 }
 
+bool Form::hasTermsOf(const Form &other) const {
+  bool same = used == other.used;
+  forEachTerm([&](int variable, int64_t factor) { same = same && factor == other[variable]; });
+  return same;
+}
+
 Form operator+(Form a, const Form &b) {
   a.addScaled(b, 1);
   return a;
@@ -96,6 +102,11 @@ Form operator*(const Form &form, int64_t factor) {
   Form product;
   product.addScaled(form, factor);
   return product;
+}
+
+LinearSystem::LinearSystem() {
+  constexpr size_t usualVariables = 8;
+  variables.reserve(usualVariables);
 }
 
 int LinearSystem::addVariable(Interval range) {
@@ -131,7 +142,7 @@ Interval LinearSystem::quickRange(const Form &form) const {
 Interval LinearSystem::range(const Form &form) const {
   constexpr int constraintsCombined = 3;
   Interval quick = quickRange(form);
-  if (!quick.isModest())
+  if (!quick.isModest() || quick.isPoint() || constraints.empty())
     return quick;
   Interval refined = rangeUsing(folded(form), 0, constraintsCombined);
   return refined.empty() ? quick : refined;
@@ -182,7 +193,8 @@ void LinearSystem::require(Form form, Interval allowed) {
   Wide factor = form[form.firstVariable()] < 0 ? -Wide{common} : Wide{common};
   Constraint added = {{}, quotients(allowed + Interval{-form.constant, -form.constant}, factor)};
   form.forEachTerm([&](int variable, int64_t coefficient) {
-    added.terms.set(variable, static_cast<int64_t>(coefficient / factor));
+    added.terms.set(variable,
+                    factor == 1 ? coefficient : static_cast<int64_t>(coefficient / factor));
   });
 
   auto twin = std::ranges::find_if(

@@ -46,19 +46,31 @@ public:
   static constexpr int maxVariables = 32;
 
   Form(Wide constant = 0) : constant(constant) {}
+  /// Forms are copied all the time and have few terms, so only those are copied.
+  Form(const Form &other) { *this = other; }
+  Form &operator=(const Form &other) {
+    if (this == &other)
+      return *this;
+    constant = other.constant;
+    used = other.used;
+    other.forEachTerm([&](int variable, int64_t factor) { coefficients[variable] = factor; });
+    return *this;
+  }
   static Form ofVariable(int variable);
 
   bool isConstant() const { return used == 0; }
   int variableCount() const { return std::popcount(used); }
   int firstVariable() const { return std::countr_zero(used); }
-  int64_t operator[](int variable) const { return coefficients[variable]; }
+  int64_t operator[](int variable) const {
+    return (used >> variable & 1) != 0 ? coefficients[variable] : 0;
+  }
   void set(int variable, int64_t coefficient);
 
   /// Calls `visit(variable, coefficient)` for each term. It may change that term.
   template <class Visit> void forEachTerm(Visit visit) const {
     for (uint32_t rest = used; rest != 0; rest &= rest - 1) {
       int variable = std::countr_zero(rest);
-      visit(variable, coefficients[variable]);
+      visit(variable, (*this)[variable]);
     }
   }
 
@@ -66,13 +78,14 @@ public:
   bool addScaled(const Form &other, int64_t factor);
   /// An equal form modulo 2^width, whose numbers are as near to 0 as they can be.
   Form wrappedTo(unsigned width) const;
-  bool hasTermsOf(const Form &other) const { return coefficients == other.coefficients; }
+  bool hasTermsOf(const Form &other) const;
 
   Wide constant;
 
 private:
   uint32_t used = 0;
-  std::array<int64_t, maxVariables> coefficients{};
+  /// Only those that `used` has a bit for are initialised.
+  std::array<int64_t, maxVariables> coefficients;
 };
 
 Form operator+(Form a, const Form &b);
@@ -87,6 +100,8 @@ struct Constraint {
 
 class LinearSystem {
 public:
+  LinearSystem();
+
   bool isFull() const { return variables.size() == Form::maxVariables; }
   int addVariable(Interval range);
 

@@ -63,7 +63,7 @@ void Pattern::simplify() {
 }
 
 void joinPatterns(std::vector<Pattern> &patterns) {
-  for (size_t before = 0; before != patterns.size();) {
+  for (size_t before = 0; patterns.size() > 1 && before != patterns.size();) {
     before = patterns.size();
     std::ranges::sort(patterns, [](const Pattern &a, const Pattern &b) {
       return std::tie(a.repeats, a.begin) < std::tie(b.repeats, b.begin);
