@@ -1,4 +1,4 @@
-add_library(memcuda_frontend STATIC Frontend.cpp)
+add_library(memcuda_frontend STATIC Frontend.cpp NvccDialect.cpp)
 target_link_libraries(memcuda_frontend PUBLIC memcuda_clang)
 target_compile_definitions(memcuda_frontend PRIVATE
   MEMCUDA_CLANG_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")

@@ -1,14 +1,18 @@
 #include "rewriter/Frontend.h"
 
+#include "rewriter/NvccDialect.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
 #include "clang/Basic/DiagnosticOptions.h"
 #include "clang/Basic/FileManager.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
+#include "clang/Frontend/MultiplexConsumer.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
 #include "clang/Lex/PPCallbacks.h"
 #include "clang/Lex/Preprocessor.h"
 #include "clang/Tooling/Tooling.h"
-#include "llvm/Support/VirtualFileSystem.h"
 
 #include <algorithm>
 #include <array>
@@ -54,85 +58,109 @@ private:
   IdentifierInfo *name;
 };
 
+/// An error of Clang's, and the first place in the user's files that it or its notes name.
+struct ClangError {
+  std::string text;
+  SourceLocation place;
+};
+
+class ErrorRecorder : public TextDiagnosticPrinter {
+public:
+  using TextDiagnosticPrinter::TextDiagnosticPrinter;
+
+  void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &diagnostic) override {
+    TextDiagnosticPrinter::HandleDiagnostic(level, diagnostic);
+    if (level >= DiagnosticsEngine::Error) {
+      SmallString<128> text;
+      diagnostic.FormatDiagnostic(text);
+      errors.push_back({text.str().str()});
+    }
+    SourceLocation place = diagnostic.getLocation();
+    if (!errors.empty() && errors.back().place.isInvalid() && place.isValid() &&
+        !diagnostic.getSourceManager().isInSystemHeader(place))
+      errors.back().place = place;
+  }
+
+  std::vector<ClangError> errors;
+};
+
+/// Skips the bodies of the functions in `unread`, and adds those that turn out to have errors.
+class BodySkipper : public ASTConsumer {
+public:
+  BodySkipper(const ErrorRecorder &recorder, std::vector<UnreadFunction> &unread)
+      : recorder(recorder), unread(unread) {}
+
+  bool shouldSkipFunctionBody(Decl *declaration) override {
+    const FunctionDecl *function = declaration->getAsFunction();
+    if (!function || sourcesOf(*function).isInSystemHeader(function->getLocation()))
+      return false;
+    if (isUnread(*function))
+      return true;
+    parsed.push_back(function);
+    return false;
+  }
+
+  void HandleTranslationUnit(ASTContext &context) override {
+    const SourceManager &sources = context.getSourceManager();
+    for (const ClangError &error : recorder.errors) {
+      auto found = llvm::find_if(parsed, [&](const FunctionDecl *function) {
+        return error.place.isValid() && function->getBody() &&
+               sources.isPointWithin(error.place, function->getLocation(),
+                                     function->getBody()->getEndLoc());
+      });
+      if (found == parsed.end() || isUnread(**found))
+        continue;
+      const FunctionDecl &function = **found;
+      PresumedLoc place = sources.getPresumedLoc(error.place);
+      unread.push_back({keyOf(function),
+                        function.getQualifiedNameAsString(),
+                        function.hasAttr<CUDAGlobalAttr>(),
+                        error.text,
+                        {place.getFilename(), place.getLine(), place.getColumn()}});
+    }
+  }
+
+private:
+  static const SourceManager &sourcesOf(const FunctionDecl &function) {
+    return function.getASTContext().getSourceManager();
+  }
+  static std::string keyOf(const FunctionDecl &function) {
+    return function.getLocation().printToString(sourcesOf(function));
+  }
+  bool isUnread(const FunctionDecl &function) const {
+    return !unread.empty() &&
+           std::ranges::find(unread, keyOf(function), &UnreadFunction::key) != unread.end();
+  }
+
+  const ErrorRecorder &recorder;
+  std::vector<UnreadFunction> &unread;
+  std::vector<const FunctionDecl *> parsed;
+};
+
 class AsNvccAction : public WrapperFrontendAction {
 public:
-  using WrapperFrontendAction::WrapperFrontendAction;
+  AsNvccAction(std::unique_ptr<FrontendAction> action, std::unique_ptr<BodySkipper> skipper)
+      : WrapperFrontendAction(std::move(action)), skipper(std::move(skipper)) {}
 
 protected:
   bool BeginSourceFileAction(CompilerInstance &compiler) override {
     compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
+    compiler.getFrontendOpts().SkipFunctionBodies = true;
     Preprocessor &preprocessor = compiler.getPreprocessor();
     preprocessor.addPPCallbacks(std::make_unique<NvccMacro>(preprocessor));
     return WrapperFrontendAction::BeginSourceFileAction(compiler);
   }
-};
 
-/// Moves the spaces out of `kernel << <grid, block>> >(arguments)`, which nvcc accepts and some
-/// editors produce. The text keeps its length, so everything else keeps its line and column.
-void joinChevrons(std::string &text) {
-  LangOptions language;
-  language.CPlusPlus = language.CPlusPlus11 = language.LineComment = true;
-  language.RawStringLiterals = language.CUDA = true;
-  Lexer lexer(SourceLocation(), language, text.data(), text.data(), text.data() + text.size());
-  auto follows = [&](StringRef wanted) {
-    return StringRef(lexer.getBufferLocation()).starts_with(wanted);
-  };
-  auto joinWithNext = [&] {
-    size_t space = lexer.getBufferLocation() - text.data();
-    std::swap(text[space], text[space + 1]);
-    lexer.seek(space + 1, /*IsAtStartOfLine=*/false);
-  };
-
-  bool afterOperator = false;
-  bool inConfiguration = false;
-  Token token;
-  for (lexer.LexFromRawLexer(token); token.isNot(tok::eof); lexer.LexFromRawLexer(token)) {
-    if (token.is(tok::lessless) && !afterOperator && follows(" <")) {
-      joinWithNext();
-      inConfiguration = true;
-    } else if (token.is(tok::greatergreater) && inConfiguration && follows(" >")) {
-      joinWithNext();
-      inConfiguration = false;
-    } else if (token.is(tok::greatergreatergreater)) {
-      inConfiguration = false;
-    }
-    afterOperator = token.is(tok::raw_identifier) && token.getRawIdentifier() == "operator";
-  }
-}
-
-/// A file whose text has been through joinChevrons.
-class JoinedFile : public llvm::vfs::File {
-public:
-  explicit JoinedFile(std::unique_ptr<llvm::vfs::File> file) : file(std::move(file)) {}
-
-  llvm::ErrorOr<llvm::vfs::Status> status() override { return file->status(); }
-  llvm::ErrorOr<std::string> getName() override { return file->getName(); }
-  std::error_code close() override { return file->close(); }
-
-  llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>>
-  getBuffer(const Twine &name, int64_t size, bool terminated, bool isVolatile) override {
-    auto buffer = file->getBuffer(name, size, terminated, isVolatile);
-    if (!buffer || !(*buffer)->getBuffer().contains("<< <"))
-      return buffer;
-    std::string text = (*buffer)->getBuffer().str();
-    joinChevrons(text);
-    return llvm::MemoryBuffer::getMemBufferCopy(text, name);
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
+                                                 StringRef file) override {
+    std::vector<std::unique_ptr<ASTConsumer>> consumers;
+    consumers.push_back(std::move(skipper));
+    consumers.push_back(WrapperFrontendAction::CreateASTConsumer(compiler, file));
+    return std::make_unique<MultiplexConsumer>(std::move(consumers));
   }
 
 private:
-  std::unique_ptr<llvm::vfs::File> file;
-};
-
-class JoiningFileSystem : public llvm::vfs::ProxyFileSystem {
-public:
-  JoiningFileSystem() : ProxyFileSystem(llvm::vfs::createPhysicalFileSystem()) {}
-
-  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> openFileForRead(const Twine &path) override {
-    auto file = ProxyFileSystem::openFileForRead(path);
-    if (!file)
-      return file;
-    return std::make_unique<JoinedFile>(std::move(*file));
-  }
+  std::unique_ptr<BodySkipper> skipper;
 };
 
 /// The newest architecture that Clang knows and that is no newer than `architecture`.
@@ -153,7 +181,7 @@ std::vector<std::string> commandLine(const SourceFile &source, Side side) {
   if (source.cudaPath.empty())
     add({"-nocudainc"});
   else
-    add({"--cuda-path=" + source.cudaPath});
+    add({"--cuda-path=" + source.cudaPath, "-include", dialectHeader});
   // Without the device library Clang does not look for the toolkit's version or its PTX level.
   add({"-Xclang", "-target-sdk-version=12.9", "--cuda-feature=+ptx88"});
   add({"-ferror-limit=100"});
@@ -172,22 +200,43 @@ std::vector<std::string> commandLine(const SourceFile &source, Side side) {
   return command;
 }
 
+bool parseOnce(const SourceFile &source, Side side, std::unique_ptr<FrontendAction> action,
+               std::vector<UnreadFunction> &unread, llvm::raw_ostream &messages) {
+  DiagnosticOptions options;
+  options.ShowColors = messages.colors_enabled();
+  options.ShowPresumedLoc = true;
+  ErrorRecorder recorder(messages, options);
+  auto files = llvm::makeIntrusiveRefCnt<FileManager>(
+      FileSystemOptions(), dialectFileSystem(MEMCUDA_CLANG_RESOURCE_DIR "/include"));
+  tooling::ToolInvocation invocation(
+      commandLine(source, side),
+      std::make_unique<AsNvccAction>(std::move(action),
+                                     std::make_unique<BodySkipper>(recorder, unread)),
+      files.get());
+  invocation.setDiagnosticConsumer(&recorder);
+  return invocation.run() && recorder.getNumErrors() == 0;
+}
+
 } // namespace
 
-bool runFrontend(const SourceFile &source, Side side, std::unique_ptr<FrontendAction> action,
-                 llvm::raw_ostream &messages) {
-  DiagnosticOptions options;
-  // Standard error says that colours are enabled even when it is no terminal.
-  options.ShowColors =
-      &messages == &llvm::errs() ? messages.has_colors() : messages.colors_enabled();
-  options.ShowPresumedLoc = true;
-  TextDiagnosticPrinter printer(messages, options);
-  auto files = llvm::makeIntrusiveRefCnt<FileManager>(
-      FileSystemOptions(), llvm::makeIntrusiveRefCnt<JoiningFileSystem>());
-  tooling::ToolInvocation invocation(
-      commandLine(source, side), std::make_unique<AsNvccAction>(std::move(action)), files.get());
-  invocation.setDiagnosticConsumer(&printer);
-  return invocation.run() && printer.getNumErrors() == 0;
+std::optional<std::vector<UnreadFunction>>
+runFrontend(const SourceFile &source, Side side,
+            llvm::function_ref<std::unique_ptr<FrontendAction>()> makeAction,
+            llvm::raw_ostream &messages) {
+  std::vector<UnreadFunction> unread;
+  std::string firstMessages;
+  llvm::raw_string_ostream stream(firstMessages);
+  stream.enable_colors(messages.colors_enabled());
+  if (parseOnce(source, side, makeAction(), unread, stream)) {
+    messages << firstMessages;
+    return unread;
+  }
+  llvm::raw_null_ostream ignored;
+  for (size_t before = 0; std::exchange(before, unread.size()) != unread.size();)
+    if (parseOnce(source, side, makeAction(), unread, ignored))
+      return unread;
+  messages << firstMessages;
+  return std::nullopt;
 }
 
 } // namespace memcuda

@@ -1,5 +1,6 @@
 #include "rewriter/accesses/AccessText.h"
 
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <map>
@@ -9,9 +10,11 @@ namespace {
 
 using abi::NodeId;
 using abi::Op;
+using Variables = llvm::ArrayRef<const llvm::GlobalVariable *>;
 
-/// C's levels, loosest first.
-enum Level { Choice, Either, Both, Bits, Compare, Shift, Sum, Product, Atom };
+/// C's levels, loosest first. Few readers know those of shifts and bitwise operators, so these
+/// share a level that gets parentheses inside and out.
+enum Level { Choice, Either, Both, Bits, Compare, Sum, Product, Atom };
 
 struct Text {
   std::string text;
@@ -22,15 +25,16 @@ struct Text {
 
 Text infix(const Text &a, const char *sign, const Text &b, Level level) {
   bool associative = level <= Both || *sign == '+';
-  return {a.at(level == Bits ? Sum : level) + " " + sign + " " +
-              b.at(level == Bits ? Sum : level + (associative ? 0 : 1)),
+  return {a.at(level == Bits ? Atom : level) + " " + sign + " " +
+              b.at(level == Bits ? Atom : level + (associative ? 0 : 1)),
           level};
 }
 
 class Printer {
 public:
-  Printer(const abi::KernelTable &table, const std::vector<ArgumentField> &fields)
-      : table(table), nodes(table.nodes), fields(fields) {}
+  Printer(const abi::KernelTable &table, const std::vector<ArgumentField> &fields,
+          Variables variables)
+      : table(table), nodes(table.nodes), fields(fields), variables(variables) {}
 
   const ArgumentField *fieldAt(uint64_t packedOffset) const {
     auto found = std::ranges::find_if(fields, [&](const ArgumentField &field) {
@@ -103,7 +107,7 @@ public:
     case Op::Argument:
       return {fieldAt(node.value) ? fieldAt(node.value)->name : "argument"};
     case Op::Variable:
-      return {"variable"};
+      return {"&" + variableName(*variables[node.value])};
     case Op::ThreadIndex:
       return builtin("threadIdx.");
     case Op::BlockIndex:
@@ -118,7 +122,7 @@ public:
     case Op::UpTo:
       return {"?"};
     case Op::Load:
-      return {"*" + print(node.a).at(Atom)};
+      return load(node);
     case Op::Add:
       return sum(print(node.a), print(node.b));
     case Op::MinSigned:
@@ -155,13 +159,36 @@ private:
         {Op::DivideUnsigned, {"/", Product}},
         {Op::RemainderSigned, {"%", Product}},
         {Op::RemainderUnsigned, {"%", Product}},
-        {Op::ShiftLeft, {"<<", Shift}},
-        {Op::ShiftRightSigned, {">>", Shift}},
-        {Op::ShiftRightUnsigned, {">>", Shift}},
+        {Op::ShiftLeft, {"<<", Bits}},
+        {Op::ShiftRightSigned, {">>", Bits}},
+        {Op::ShiftRightUnsigned, {">>", Bits}},
         {Op::And, {"&", Bits}},
         {Op::Or, {"|", Bits}},
         {Op::Xor, {"^", Bits}}};
     return signs;
+  }
+
+  /// The name of the array or pointer whose value is `id`, or nothing.
+  std::string arrayName(NodeId id) {
+    if (nodes[id].op == Op::Argument)
+      return print(id).text;
+    const llvm::GlobalVariable *variable =
+        nodes[id].op == Op::Variable ? variables[nodes[id].value] : nullptr;
+    return variable && variable->getValueType()->isArrayTy() ? variableName(*variable) : "";
+  }
+
+  Text load(const abi::Node &node) {
+    const abi::Node &address = nodes[node.a];
+    if (std::string array = arrayName(node.a); !array.empty())
+      return {array + "[0]"};
+    if (address.op == Op::Variable)
+      return {variableName(*variables[address.value])};
+    if (address.op == Op::Add && node.width >= 8)
+      for (auto [base, offset] : {std::pair(address.a, address.b), std::pair(address.b, address.a)})
+        if (std::string array = arrayName(base); !array.empty())
+          if (std::optional<Text> index = inUnits(offset, node.width / 8))
+            return {array + "[" + index->text + "]"};
+    return {"*((char *)" + print(node.a).at(Sum) + ")"};
   }
 
   static Text sum(const Text &a, const Text &b) {
@@ -177,6 +204,7 @@ private:
   const abi::KernelTable &table;
   const std::vector<abi::Node> &nodes;
   const std::vector<ArgumentField> &fields;
+  Variables variables;
   /// Shared nodes can make the text exponentially long.
   int budget = 160;
 };
@@ -194,10 +222,14 @@ std::string verbOf(const abi::Access &access) {
 
 } // namespace
 
+std::string variableName(const llvm::GlobalVariable &variable) {
+  return llvm::demangle(variable.getName());
+}
+
 std::string accessText(const abi::KernelTable &table, const std::vector<ArgumentField> &fields,
-                       const abi::Access &access) {
+                       Variables variables, const abi::Access &access) {
   const abi::Pointer &pointer = table.pointers[access.pointer];
-  Printer printer(table, fields);
+  Printer printer(table, fields, variables);
   std::string place;
   if (access.indirect) {
     place = "through a pointer loaded from " + pointer.name;

@@ -1,5 +1,6 @@
 #include "rewriter/accesses/DeviceModule.h"
 
+#include "rewriter/NvccDialect.h"
 #include "rewriter/accesses/UserLine.h"
 
 #include "clang/AST/ASTContext.h"
@@ -86,6 +87,22 @@ private:
   std::vector<ArgumentField> &fields;
 };
 
+/// nvcc ends the closure of a `__host__ __device__` lambda with a pointer of its own.
+void padHostDeviceLambda(llvm::Argument &argument, QualType type) {
+  const CXXRecordDecl *closure = type->getAsCXXRecordDecl();
+  if (!closure || !closure->isLambda() || !argument.hasByValAttr())
+    return;
+  const auto *host = closure->getLambdaCallOperator()->getAttr<CUDAHostAttr>();
+  if (!host || host->isImplicit())
+    return;
+  llvm::LLVMContext &context = argument.getContext();
+  llvm::Type *padded = llvm::PointerType::getUnqual(context);
+  if (!closure->field_empty())
+    padded = llvm::StructType::get(argument.getParamByValType(), padded);
+  argument.removeAttr(llvm::Attribute::ByVal);
+  argument.addAttr(llvm::Attribute::getWithByValType(context, padded));
+}
+
 /// Notes the user's files, and whether they ask for the architecture's number.
 class UserFileWatcher : public PPCallbacks {
 public:
@@ -156,6 +173,7 @@ private:
       std::string name = parameter->getNameAsString();
       function.getArg(index)->setName(name.empty() ? "parameter" + std::to_string(index + 1)
                                                    : name);
+      padHostDeviceLambda(*function.getArg(index), parameter->getType());
       FieldLister(declaration->getASTContext(), index, kernel.fields)
           .add(function.getArg(index)->getName().str(), parameter->getType(), CharUnits::Zero());
     }
@@ -174,7 +192,8 @@ private:
     // The host may store to it at any time, even where this parse does not see that it does.
     variable.setConstant(isConst);
     variable.setExternallyInitialized(!isConst);
-    result.variables.push_back(&variable);
+    if (variable.getSection() != managedSection)
+      result.variables.push_back(&variable);
   }
 
   DeviceModule &result;
@@ -186,10 +205,15 @@ private:
 std::optional<DeviceModule> compileDeviceSide(SourceFile source, llvm::raw_ostream &messages) {
   // File names in the IR then stay as the preprocessor has them.
   source.arguments.emplace_back("-fdebug-compilation-dir=.");
-  DeviceModule result = {std::make_unique<llvm::LLVMContext>()};
-  if (!runFrontend(source, Side::Device, std::make_unique<DeviceAction>(result), messages) ||
-      !result.module)
+  std::optional<DeviceModule> result;
+  auto makeAction = [&] {
+    result.emplace().context = std::make_unique<llvm::LLVMContext>();
+    return std::make_unique<DeviceAction>(*result);
+  };
+  auto unread = runFrontend(source, Side::Device, makeAction, messages);
+  if (!unread || !result->module)
     return std::nullopt;
+  result->unread = std::move(*unread);
   return result;
 }
 

@@ -1,5 +1,6 @@
 #include "rewriter/cpu/CpuModule.h"
 
+#include "rewriter/NvccDialect.h"
 #include "rewriter/cpu/BlockLoops.h"
 #include "rewriter/cpu/HostTarget.h"
 #include "rewriter/cpu/Lowering.h"
@@ -44,7 +45,8 @@ void internalise(Module &module) {
     if (object.isDeclaration())
       continue;
     object.setComdat(nullptr);
-    object.setSection("");
+    if (object.getSection() != managedSection)
+      object.setSection("");
     object.setLinkage(GlobalValue::InternalLinkage);
     if (isa<Function>(object))
       object.setName(object.getName() + ".cpu");

@@ -1,5 +1,6 @@
 #include "rewriter/cpu/Obstacles.h"
 
+#include "rewriter/NvccDialect.h"
 #include "rewriter/accesses/UserLine.h"
 #include "rewriter/cpu/ThreadContext.h"
 #include "rewriter/cpu/Variables.h"
@@ -155,6 +156,8 @@ std::string checkGlobal(const GlobalValue &global, const GlobalSet &provided) {
     return "the alias " + quoted(global);
   if (isShared(*variable))
     return "";
+  if (variable->getSection() == managedSection)
+    return "the __managed__ variable " + quoted(global);
   if (variable->isDeclaration())
     return "the variable " + quoted(global) + ", which is defined in another file";
   if (!isImmutable(*variable)) {

@@ -85,8 +85,11 @@ private:
 std::optional<HostRewrite> rewriteHost(const SourceFile &source, IncludePaths includePaths,
                                        llvm::raw_ostream &messages) {
   HostRewrite result;
-  if (!runFrontend(source, Side::Host, std::make_unique<HostRewriteAction>(includePaths, result),
-                   messages))
+  auto makeAction = [&] {
+    result = {};
+    return std::make_unique<HostRewriteAction>(includePaths, result);
+  };
+  if (!runFrontend(source, Side::Host, makeAction, messages))
     return std::nullopt;
   return result;
 }

@@ -1,5 +1,6 @@
 #include "rewriter/emission/RuntimeCalls.h"
 
+#include "pragmas/DirectiveParser.h"
 #include "rewriter/emission/Literals.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -64,9 +65,9 @@ StringRef clauseName(Intent intent) {
   return intent == Intent::In ? "in" : "out";
 }
 
-std::string launchObject(const LaunchFacts &launch, const TokenStream &stream) {
+std::string launchObject(const LaunchFacts &launch, const abi::SourceLine &where,
+                         const TokenStream &stream) {
   const LaunchDirective &directive = *launch.directive;
-  const abi::SourceLine &where = launch.site.where;
   std::string text =
       formatv("{0}({{{1}, {2}, {3}, {4}})", abiName("Launch"), stringLiteral(where.file),
               where.line, where.column, stringLiteral(directive.kernelText));
@@ -85,9 +86,10 @@ std::string launchObject(const LaunchFacts &launch, const TokenStream &stream) {
   return text;
 }
 
-void rewriteLaunch(const LaunchFacts &launch, const TokenStream &stream, TokenEdits &edits) {
+void rewriteLaunch(const LaunchFacts &launch, const abi::SourceLine &where,
+                   const TokenStream &stream, TokenEdits &edits) {
   edits.removePragma(launch.directive->extent);
-  std::string opening = launchObject(launch, stream) + ".stream(";
+  std::string opening = launchObject(launch, where, stream) + ".stream(";
   if (launch.stream.isValid()) {
     edits.insertBefore(launch.stream, opening);
     edits.insertBefore(launch.configurationEnd, ")");
@@ -124,11 +126,31 @@ void noteBlock(const HeapSource &source, TokenEdits &edits) {
   }
 }
 
+void spellOutCaptures(const CaptureList &list, const TokenStream &stream, TokenEdits &edits) {
+  const clang::Token *token = &stream.tokens()[*stream.indexOf(list.bracket)];
+  bool hasOthers = token[2].is(clang::tok::comma);
+  edits.remove(token[1].getLocation());
+  if (hasOthers)
+    edits.remove(token[2].getLocation());
+  for (int depth = 1; depth > 0;)
+    depth += nestingChange(*++token);
+  if (!list.names.empty())
+    edits.insertBefore(token->getLocation(), (hasOthers ? ", " : "") + list.names);
+}
+
 } // namespace
 
 void addRuntimeCalls(const HostFacts &facts, const TokenStream &stream, TokenEdits &edits) {
-  for (const LaunchFacts &launch : facts.launches)
-    rewriteLaunch(launch, stream, edits);
+  // The runtime tells sites apart by their places, but the launches of one macro share theirs.
+  std::set<std::tuple<std::string, uint32_t, uint32_t>> places;
+  for (const LaunchFacts &launch : facts.launches) {
+    abi::SourceLine where = launch.site.where;
+    while (!places.emplace(where.file, where.line, where.column).second)
+      ++where.column;
+    rewriteLaunch(launch, where, stream, edits);
+  }
+  for (const CaptureList &list : facts.captureLists)
+    spellOutCaptures(list, stream, edits);
   // Loans come first: in `f(new int[n])` the block must be noted inside the loan.
   for (const LentArgument &argument : facts.loans)
     lend(argument, edits);

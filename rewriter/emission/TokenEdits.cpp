@@ -34,12 +34,14 @@ void TokenEdits::insertBefore(SourceLocation token, std::string text) {
   wrap(token, std::move(text), "");
 }
 
+void TokenEdits::remove(SourceLocation token) {
+  if (std::optional<size_t> index = require(token))
+    removedTokens.insert(*index);
+}
+
 void TokenEdits::removePragma(CharSourceRange extent) {
-  if (extent.getBegin().isMacroID()) {
-    if (std::optional<size_t> index = require(extent.getBegin()))
-      removedTokens.insert(*index);
-    return;
-  }
+  if (extent.getBegin().isMacroID())
+    return remove(extent.getBegin());
   SourceLocation end = extent.isTokenRange() ? endOfToken(extent.getEnd()) : extent.getEnd();
   removedText.push_back({extent.getBegin(), end, ""});
 }

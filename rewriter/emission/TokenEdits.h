@@ -19,6 +19,7 @@ public:
   /// Of two wrappings of one range, the earlier is the outer. Repeating one has no effect.
   void wrap(clang::SourceRange range, std::string prefix, std::string suffix);
   void insertBefore(clang::SourceLocation token, std::string text);
+  void remove(clang::SourceLocation token);
   /// Removes a `#pragma` line or a `_Pragma` operator.
   void removePragma(clang::CharSourceRange extent);
 

@@ -1,5 +1,6 @@
 add_library(memcuda_sites STATIC
   Allocations.cpp
+  Captures.cpp
   Expressions.cpp
   Frames.cpp
   HostAnalysis.cpp

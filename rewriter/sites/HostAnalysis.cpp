@@ -1,6 +1,7 @@
 #include "rewriter/sites/HostAnalysis.h"
 
 #include "pragmas/Diagnostics.h"
+#include "rewriter/sites/Captures.h"
 #include "rewriter/sites/SiteBounds.h"
 #include "rewriter/sites/SourceLines.h"
 
@@ -64,15 +65,20 @@ HostFacts analyzeHost(ASTContext &context, const std::deque<LaunchDirective> &di
   bool clangFailed = context.getDiagnostics().hasErrorOccurred();
   ProgramIndex index(context, directives);
   HostFacts facts;
+  CaptureLists captures;
   for (const LaunchDirective &directive : directives) {
     if (index.statementsOf(directive).empty())
       reportLostDirective(index, directive, clangFailed);
     LaunchFacts launch{&directive};
     launch.site.where = sourceLineOf(context.getSourceManager(), directive.statement);
     launch.site.onCpu = directive.placement == Placement::Cpu;
-    boundPointers(index, checkInstances(index, launch), canEdit, launch, facts);
+    std::vector<CheckedLaunch> instances = checkInstances(index, launch);
+    for (const CheckedLaunch &instance : instances)
+      captures.add(*instance.call);
+    boundPointers(index, instances, canEdit, launch, facts);
     facts.launches.push_back(std::move(launch));
   }
+  facts.captureLists = captures.finish(context.getDiagnostics(), canEdit);
   return facts;
 }
 

@@ -78,7 +78,15 @@ struct LentArgument {
 };
 
 /// An edit may be listed several times, once for each launch or instantiation that needs it.
+/// A lambda whose `[=]` must be spelled out.
+struct CaptureList {
+  clang::SourceLocation bracket;
+  /// What `=` stands for, with commas. These follow the captures that are already listed.
+  std::string names;
+};
+
 struct HostFacts {
+  std::vector<CaptureList> captureLists;
   std::vector<LaunchFacts> launches;
   std::vector<HeapSource> heapSources;
   std::vector<LentArgument> loans;

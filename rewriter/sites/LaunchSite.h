@@ -38,6 +38,8 @@ struct LaunchInstance {
   std::string kernelSymbol;
   std::string kernelName;
   std::vector<PointerArgument> pointers;
+  /// Whether this file defines the kernel.
+  bool isDefinedHere = false;
 };
 
 struct LaunchSite {

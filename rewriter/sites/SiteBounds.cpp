@@ -133,6 +133,7 @@ private:
     LaunchInstance instance{"", launch.directive->kernelText};
     if (const FunctionDecl *kernel = traced.call->getDirectCallee()) {
       instance.kernelSymbol = kernelSymbol(*kernel);
+      instance.isDefinedHere = kernel->isDefined();
       instance.kernelName.clear();
       llvm::raw_string_ostream name(instance.kernelName);
       kernel->getNameForDiagnostic(name, index.context().getPrintingPolicy(), /*Qualified=*/true);

@@ -24,6 +24,8 @@ public:
   const abi::UnitTable &table() const { return tables; }
   /// For the kernel with that index in the table.
   const DeviceKernel &kernel(size_t index) const { return device.kernels[index]; }
+  llvm::ArrayRef<const llvm::GlobalVariable *> variables() const { return device.variables; }
+  llvm::ArrayRef<UnreadFunction> unreadFunctions() const { return device.unread; }
   /// After `writeObject`.
   bool isVectorised(size_t index) const;
 

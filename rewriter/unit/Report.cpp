@@ -34,6 +34,10 @@ auto accessesThrough(const abi::KernelTable &table, size_t pointer) {
       table.accesses, [pointer](const abi::Access &access) { return access.pointer == pointer; });
 }
 
+std::string unreadText(const UnreadFunction &function, const std::string &consequence) {
+  return "Clang cannot read '" + function.name + "'" + consequence + ": " + function.error;
+}
+
 struct Problem {
   std::string warning;
   std::string note;
@@ -86,6 +90,11 @@ public:
         problem = problemWith(table, number, argument);
       describePointer(number, argument, lines);
     }
+    for (uint32_t variable : table.usedVariables)
+      lines.push_back(variableName(*unit.variables()[variable]) +
+                      (is_contained(table.writtenVariables, variable)
+                           ? ": a variable that it may write"
+                           : ": a variable that it only reads"));
     if (problem)
       lines.push_back("chunked: no; on host memory it runs in place on the CPU, because of " +
                       lineText(problem->where));
@@ -113,7 +122,8 @@ private:
     for (const abi::Access &access : accessesThrough(table, number)) {
       unbounded = unbounded || !access.bounded;
       if (++count <= mostShown || !access.bounded)
-        lines.push_back(name + accessText(table, unit.kernel(index).fields, access) +
+        lines.push_back(name +
+                        accessText(table, unit.kernel(index).fields, unit.variables(), access) +
                         (access.bounded ? "" : ", unbounded at " + lineText(access.where)));
     }
     if (count == 0)
@@ -176,13 +186,45 @@ void Diagnostics::print(const abi::SourceLine &where, SourceMgr::DiagKind kind, 
       .print(nullptr, out);
 }
 
+bool checkLaunches(ArrayRef<LaunchSite> sites, const DeviceUnit &unit, Diagnostics &diagnostics) {
+  if (unit.unreadFunctions().empty())
+    return true;
+  bool passed = true;
+  for (const LaunchSite &site : sites) {
+    auto lost = find_if(site.instances, [&](const LaunchInstance &instance) {
+      return instance.isDefinedHere && !indexOf(&unit, instance.kernelSymbol);
+    });
+    if (lost == site.instances.end())
+      continue;
+    diagnostics.print(site.where, SourceMgr::DK_Error,
+                      "memcuda cannot analyse '" + lost->kernelName +
+                          "'; it reads kernels with Clang, which accepts a little less than nvcc");
+    passed = false;
+  }
+  if (!passed)
+    for (const UnreadFunction &function : unit.unreadFunctions())
+      diagnostics.print(function.where, SourceMgr::DK_Note, unreadText(function, ""));
+  return passed;
+}
+
 void warnAboutLaunches(ArrayRef<LaunchSite> sites, const DeviceUnit *unit,
                        Diagnostics &diagnostics) {
+  if (!unit)
+    return;
+  for (const UnreadFunction &function : unit->unreadFunctions())
+    if (function.isKernel)
+      diagnostics.print(function.where, SourceMgr::DK_Warning,
+                        unreadText(function, ", so no annotated launch can use it"));
   for (const LaunchSite &site : sites) {
     // Instantiations of one launch usually have the same trouble.
     StringSet<> said;
     for (const LaunchInstance &instance : site.instances) {
       std::optional<size_t> index = indexOf(unit, instance.kernelSymbol);
+      if (instance.isDefinedHere && (!index || unit->table().kernels[*index].symbol.empty()))
+        diagnostics.print(site.where, SourceMgr::DK_Warning,
+                          "this launch will fail, because nvcc and Clang disagree about the name "
+                          "or the parameters of '" +
+                              instance.kernelName + "'");
       if (!index || site.onCpu)
         continue;
       const abi::KernelTable &table = unit->table().kernels[*index];
@@ -199,6 +241,11 @@ void warnAboutLaunches(ArrayRef<LaunchSite> sites, const DeviceUnit *unit,
 }
 
 void reportLaunches(ArrayRef<LaunchSite> sites, const DeviceUnit *unit, Diagnostics &diagnostics) {
+  if (unit)
+    for (const UnreadFunction &function : unit->unreadFunctions())
+      if (!function.isKernel)
+        diagnostics.print(function.where, SourceMgr::DK_Remark,
+                          unreadText(function, ", so it counts as defined in another file"));
   std::vector<bool> launched(unit ? unit->table().kernels.size() : 0);
   for (const LaunchSite &site : sites) {
     for (const LaunchInstance &instance : site.instances) {

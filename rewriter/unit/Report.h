@@ -22,7 +22,11 @@ private:
   llvm::StringMap<unsigned> buffers;
 };
 
-/// Warns of each launch that may have to run in place on the CPU. `unit` may be null.
+/// Returns false, after errors, if a launch needs a kernel that Clang could not read.
+bool checkLaunches(llvm::ArrayRef<LaunchSite> sites, const DeviceUnit &unit,
+                   Diagnostics &diagnostics);
+
+/// Warns of each launch that may fail, or run in place on the CPU. `unit` may be null.
 void warnAboutLaunches(llvm::ArrayRef<LaunchSite> sites, const DeviceUnit *unit,
                        Diagnostics &diagnostics);
 

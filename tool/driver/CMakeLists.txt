@@ -1,5 +1,6 @@
 # The parts that know nvcc but not Clang, which tests use on their own.
-add_library(memcuda_nvcc STATIC Command.cpp Dependencies.cpp Files.cpp NvccPlan.cpp Options.cpp)
+add_library(memcuda_nvcc STATIC
+  Command.cpp Dependencies.cpp Files.cpp NvccPlan.cpp Options.cpp Preprocessed.cpp)
 target_link_libraries(memcuda_nvcc PUBLIC memcuda_clang)
 target_compile_definitions(memcuda_nvcc PRIVATE MEMCUDA_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
 

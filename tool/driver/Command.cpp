@@ -22,6 +22,11 @@ void Command::setValueOf(StringRef option, std::string value) {
   *std::find(words.rbegin(), words.rend(), option).base() = std::move(value);
 }
 
+StringRef Command::inputFile() const {
+  auto output = std::find(words.rbegin(), words.rend(), "-o");
+  return std::distance(output, words.rend()) < 2 ? StringRef() : StringRef(*std::next(output));
+}
+
 StringRef Command::programName() const { return sys::path::filename(words.front()); }
 
 Error run(const Command &command) {

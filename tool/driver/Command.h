@@ -20,6 +20,8 @@ struct Command {
   /// The word after the last `option`, or nothing.
   llvm::StringRef valueOf(llvm::StringRef option) const;
   void setValueOf(llvm::StringRef option, std::string value);
+  /// The word before `-o`, where nvcc puts a step's input, or nothing.
+  llvm::StringRef inputFile() const;
   llvm::StringRef programName() const;
 };
 

@@ -1,7 +1,9 @@
 #include "tool/driver/Driver.h"
 
+#include "rewriter/unit/Report.h"
 #include "tool/driver/Dependencies.h"
 #include "tool/driver/FileBuild.h"
+#include "tool/driver/Preprocessed.h"
 
 #include "clang/Basic/MakeSupport.h"
 #include "llvm/ADT/StringExtras.h"
@@ -52,10 +54,15 @@ private:
     switch (step.kind) {
     case Kind::Preprocess:
       if (!file)
-        file = std::make_unique<FileBuild>(step, plan, options, scratch);
+        if (Error error = FileBuild::create(step, plan, options, scratch).moveInto(file))
+          return error;
       return file->preprocess(step);
     case Kind::DeviceCompile:
       return file ? file->compileDevice(step) : run(step.command);
+    case Kind::DeviceAssemble:
+      return file ? file->assembleDevice(step) : run(step.command);
+    case Kind::PlainCompile:
+      return compilePlain(step.command);
     case Kind::HostCompile:
       return file ? std::exchange(file, nullptr)->compileHost(step) : run(step.command);
     case Kind::WriteDependencies:
@@ -69,6 +76,28 @@ private:
         lastPreprocessed = &step;
       return run(step.command);
     }
+  }
+
+  /// The host compiler would ignore a directive in silence.
+  Error compilePlain(const Command &command) {
+    Command preprocess = command;
+    *find(preprocess.words, "-c") = "-E";
+    preprocess.setValueOf("-o", scratch.newFile("plain.ii"));
+    preprocess.errors = scratch.newFile("plain.txt");
+    // Whatever else is wrong with the file, the compiler reports.
+    if (errorToBool(run(preprocess)))
+      return run(command);
+    Expected<std::string> text = readFile(preprocess.valueOf("-o"));
+    if (!text)
+      return text.takeError();
+    std::optional<abi::SourceLine> directive = findDirective(*text);
+    if (!directive)
+      return run(command);
+    Diagnostics(errs()).print(*directive, SourceMgr::DK_Error,
+                              "this version of memcuda supports directives only in CUDA files; "
+                              "give '" +
+                                  command.inputFile() + "' the suffix .cu, or use '-x cu'");
+    return make_error<ExitStatus>(1);
   }
 
   /// Inside nvcc's group of libraries, order does not matter.
@@ -88,17 +117,18 @@ private:
     } else if (lastPreprocessed) {
       // A plain C++ file among the inputs.
       const Command &command = lastPreprocessed->command;
-      rule.source = *std::prev(find(command.words, "-o"));
+      rule.source = command.inputFile();
       Expected<std::string> text = readFile(command.valueOf("-o"));
       if (!text)
         return text.takeError();
       texts.push_back(std::move(*text));
     }
-    SmallString<128> object;
-    clang::quoteMakeTarget(options.valueOf("-o", "--output-file")
-                               .value_or((sys::path::stem(rule.source) + ".o").str()),
-                           object);
-    rule.target = options.valueOf("-MT", "--dependency-target-name").value_or(object.str().str());
+    SmallString<128> object(options.valueOf("-odir", "--output-directory").value_or(""));
+    sys::path::append(object, sys::path::stem(rule.source) + ".o");
+    SmallString<128> target;
+    clang::quoteMakeTarget(options.valueOf("-o", "--output-file").value_or(object.str().str()),
+                           target);
+    rule.target = options.valueOf("-MT", "--dependency-target-name").value_or(target.str().str());
     rule.withSystemHeaders = !options.has("-MMD", "--generate-nonsystem-dependencies-with-compile");
     rule.withPhonyTargets = options.has("-MP", "--generate-dependency-targets");
     return writeFile(step.command.output.empty() ? "-" : step.command.output,
@@ -113,6 +143,16 @@ private:
   const NvccStep *lastPreprocessed = nullptr;
 };
 
+/// nvcc would overwrite it.
+Error checkOutputIsNoSource(const NvccPlan &plan, StringRef output) {
+  for (const NvccStep &step : plan.steps)
+    if (!step.source.empty() && sys::fs::is_regular_file(output) &&
+        sys::fs::equivalent(step.source, output))
+      return createStringError("the output '" + output +
+                               "' is a source file, which memcuda never changes");
+  return Error::success();
+}
+
 Error emit(const NvccPlan &plan, const Options &options, ScratchFolder &scratch, StringRef output) {
   auto isFile = [](const NvccStep &step) { return step.kind == Kind::HostFrontend; };
   if (count_if(plan.steps, isFile) != 1)
@@ -120,10 +160,10 @@ Error emit(const NvccPlan &plan, const Options &options, ScratchFolder &scratch,
   const NvccStep &preprocess = *std::ranges::find(plan.steps, Kind::Preprocess, &NvccStep::kind);
   if (!sys::fs::exists(preprocess.source))
     return createStringError("there is no file '" + preprocess.source + "'");
-  if (sys::fs::equivalent(preprocess.source, output))
-    return createStringError("the output '" + output +
-                             "' is the source file, which memcuda never changes");
-  Expected<std::string> text = FileBuild(preprocess, plan, options, scratch).rewrittenSource();
+  auto file = FileBuild::create(preprocess, plan, options, scratch);
+  if (!file)
+    return file.takeError();
+  Expected<std::string> text = (*file)->rewrittenSource();
   return text ? writeFile(output, *text) : text.takeError();
 }
 
@@ -135,7 +175,7 @@ Error drive(Options options, const Installation &installation) {
            << " -lcudart_static -lstdc++ -lm -ldl -lrt -lpthread\n";
     return Error::success();
   }
-  std::string emitTo = options.valueOf("-o", "--output-file").value_or("-");
+  std::string output = options.valueOf("-o", "--output-file").value_or("-");
   if (options.emit) {
     options.remove("-o", "--output-file");
     options.nvccArguments.emplace_back("-c");
@@ -149,10 +189,14 @@ Error drive(Options options, const Installation &installation) {
   std::optional<NvccPlan> plan;
   if (!options.has("-dryrun", "--dryrun"))
     plan = askNvcc(installation.nvcc, arguments, scratch);
+  if (plan)
+    if (Error error = checkOutputIsNoSource(*plan, output))
+      return error;
   if (plan && options.emit)
-    return emit(*plan, options, scratch, emitTo);
+    return emit(*plan, options, scratch, output);
   // Queries, mistakes and outputs without host code are nvcc's own business.
-  if (!plan || !(plan->has(Kind::HostCompile) || plan->has(Kind::Link)))
+  if (!plan ||
+      !(plan->has(Kind::HostFrontend) || plan->has(Kind::PlainCompile) || plan->has(Kind::Link)))
     return runNvcc(installation, arguments);
   return Replay(*plan, options, installation, scratch).runAll();
 }

@@ -1,9 +1,11 @@
 #include "tool/driver/FileBuild.h"
 
 #include "rewriter/unit/Report.h"
+#include "tool/driver/Preprocessed.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
 #include <filesystem>
@@ -11,35 +13,22 @@
 using namespace llvm;
 
 namespace memcuda {
-namespace {
 
-/// Whether preprocessed text has a `#pragma memcuda`. The preprocessor has normalised its start.
-bool hasDirective(StringRef text) { return text.contains("#pragma memcuda"); }
-
-/// The preprocessor calls text from standard input "<stdin>", which must not reach debug
-/// information.
-Error renameStandardInput(StringRef path, StringRef source) {
-  Expected<std::string> text = readFile(path);
-  if (!text)
-    return text.takeError();
-  std::string name = "\"";
-  for (char c : source)
-    name += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  std::string renamed;
-  for (StringRef line : split(*text, '\n')) {
-    auto [before, after] = line.split("\"<stdin>");
-    bool isMarker = line.starts_with("# ") && before.size() < line.size();
-    renamed += isMarker ? (before + name + after).str() : line;
-    renamed += '\n';
-  }
-  return writeFile(path, renamed);
+Expected<std::unique_ptr<FileBuild>> FileBuild::create(const NvccStep &preprocess,
+                                                       const NvccPlan &plan, const Options &options,
+                                                       ScratchFolder &scratch) {
+  Expected<std::vector<std::string>> headers = hostHeaderArguments(preprocess, scratch);
+  if (!headers)
+    return headers.takeError();
+  SourceFile source = sourceFileOf(preprocess, plan);
+  append_range(source.arguments, *headers);
+  return std::unique_ptr<FileBuild>(
+      new FileBuild(std::move(source), preprocess, plan, options, scratch));
 }
 
-} // namespace
-
-FileBuild::FileBuild(const NvccStep &preprocess, const NvccPlan &plan, const Options &options,
-                     ScratchFolder &scratch)
-    : options(options), scratch(scratch), source(sourceFileOf(preprocess, plan)),
+FileBuild::FileBuild(SourceFile source, const NvccStep &preprocess, const NvccPlan &plan,
+                     const Options &options, ScratchFolder &scratch)
+    : options(options), scratch(scratch), source(std::move(source)),
       architectures(architecturesOf(preprocess)),
       wantsDependencies(plan.has(NvccStep::Kind::WriteDependencies)) {}
 
@@ -54,9 +43,11 @@ void FileBuild::startAnalysis(std::launch when) {
 
 Expected<DeviceUnit *> FileBuild::finishAnalysis() {
   analysis = pendingAnalysis.get();
+  Diagnostics diagnostics(errs());
+  if (analysis.unit && !checkLaunches(host.sites, *analysis.unit, diagnostics))
+    return make_error<ExitStatus>(1);
   if (analysis.unit)
     return &*analysis.unit;
-  Diagnostics diagnostics(errs());
   if (host.sites.empty()) {
     if (!options.has("-w", "--disable-warnings"))
       diagnostics.print(
@@ -119,7 +110,7 @@ Error FileBuild::preprocess(const NvccStep &step) {
     bool hasKernels = StringRef(originalTexts.back()).contains("__attribute__((global))");
     startAnalysis(hasKernels ? std::launch::async : std::launch::deferred);
   }
-  if (rewrittenFile.empty() && hasDirective(originalTexts.back())) {
+  if (rewrittenFile.empty() && findDirective(originalTexts.back())) {
     if (Error error = rewrite(IncludePaths::AsCompiled))
       return error;
     if (host.text.empty())
@@ -141,7 +132,9 @@ Error FileBuild::preprocess(const NvccStep &step) {
     command.words.emplace_back("-w");
   if (Error error = run(command))
     return error;
-  return renameStandardInput(output, step.source);
+  // "<stdin>" must not reach debug information.
+  Expected<std::string> text = readFile(output);
+  return text ? writeFile(output, renameStandardInput(*text, step.source)) : text.takeError();
 }
 
 Error FileBuild::compileDevice(const NvccStep &step) {
@@ -154,7 +147,36 @@ Error FileBuild::compileDevice(const NvccStep &step) {
   if (!ptx)
     return ptx.takeError();
   gpuCode.push_back(addTwins(*ptx));
+  ptxFiles[output] = {gpuCode.size() - 1, std::move(*ptx)};
   return writeFile(output, gpuCode.back().text);
+}
+
+Error FileBuild::assembleDevice(const NvccStep &step) {
+  StringRef input = step.command.inputFile();
+  auto ptx = ptxFiles.find(input);
+  if (ptx == ptxFiles.end())
+    return run(step.command);
+  Command quiet = step.command;
+  quiet.output = quiet.errors = scratch.newFile("ptxas.txt");
+  if (errorToBool(run(quiet))) {
+    for (PtxKernel &kernel : gpuCode[ptx->second.code].kernels)
+      kernel.twinObstacle = "GPU code that ptxas only accepts as it is";
+    if (Error error = writeFile(input, ptx->second.original))
+      return error;
+    return run(step.command);
+  }
+
+  // What ptxas has to say, it says again about the user's kernels alone.
+  Expected<std::string> messages = readFile(quiet.errors);
+  if (!messages || messages->empty())
+    return messages.takeError();
+  Command original = step.command;
+  std::string originalFile = scratch.newFile(sys::path::filename(input));
+  *find(original.words, input) = originalFile;
+  original.setValueOf("-o", scratch.newFile("original.cubin"));
+  if (Error error = writeFile(originalFile, ptx->second.original))
+    return error;
+  return run(original);
 }
 
 Error FileBuild::compileHost(const NvccStep &step) {
@@ -175,7 +197,7 @@ Error FileBuild::compileHost(const NvccStep &step) {
   std::string identity = std::filesystem::absolute(source.path).string() +
                          join(source.arguments, " ") + abi::encode(unit->table());
   std::string symbol = "memcuda_unit_" + utohexstr(xxh3_64bits(identity));
-  const std::string &hostCode = *std::prev(find(step.command.words, "-o"));
+  StringRef hostCode = step.command.inputFile();
   Expected<std::string> text = readFile(hostCode);
   if (!text)
     return text.takeError();

@@ -13,8 +13,10 @@ namespace memcuda {
 class FileBuild {
 public:
   /// `preprocess` is the file's first step.
-  FileBuild(const NvccStep &preprocess, const NvccPlan &plan, const Options &options,
-            ScratchFolder &scratch);
+  static llvm::Expected<std::unique_ptr<FileBuild>> create(const NvccStep &preprocess,
+                                                           const NvccPlan &plan,
+                                                           const Options &options,
+                                                           ScratchFolder &scratch);
 
   /// `--memcuda-emit`.
   llvm::Expected<std::string> rewrittenSource();
@@ -22,6 +24,8 @@ public:
   // Each runs one of nvcc's steps.
   llvm::Error preprocess(const NvccStep &step);
   llvm::Error compileDevice(const NvccStep &step);
+  /// If ptxas rejects the twins, the build goes on without them.
+  llvm::Error assembleDevice(const NvccStep &step);
   llvm::Error compileHost(const NvccStep &step);
 
   /// The user's own text, preprocessed, by each step so far that a dependency file must cover.
@@ -32,6 +36,15 @@ private:
     std::optional<DeviceUnit> unit;
     std::string messages;
   };
+
+  struct PtxFile {
+    /// An index into `gpuCode`.
+    size_t code = 0;
+    std::string original;
+  };
+
+  FileBuild(SourceFile source, const NvccStep &preprocess, const NvccPlan &plan,
+            const Options &options, ScratchFolder &scratch);
 
   void startAnalysis(std::launch when);
   /// Null if the file can do without; an error if an annotated launch needs it.
@@ -53,6 +66,7 @@ private:
   std::future<Analysis> pendingAnalysis;
   Analysis analysis;
   std::vector<TwinnedPtx> gpuCode;
+  llvm::StringMap<PtxFile> ptxFiles;
 };
 
 } // namespace memcuda

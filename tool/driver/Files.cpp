@@ -43,9 +43,11 @@ Error ScratchFolder::create() {
     return createStringError("cannot create a temporary folder: " + error.message());
   folder = created.str();
   folderToRemove = &folder;
-  for (int signal : {SIGHUP, SIGINT, SIGTERM, SIGPIPE})
-    std::signal(signal,
-                removeFolderAndStop); // NOLINT(bugprone-signal-handler): the process is ending.
+  for (int signal : {SIGHUP, SIGINT, SIGTERM, SIGPIPE}) {
+    // NOLINTNEXTLINE(bugprone-signal-handler): the process is ending.
+    if (std::signal(signal, removeFolderAndStop) == SIG_IGN)
+      std::signal(signal, SIG_IGN); // As under nohup.
+  }
   return Error::success();
 }
 

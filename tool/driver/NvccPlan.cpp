@@ -4,6 +4,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
 
 using namespace llvm;
 
@@ -69,26 +70,24 @@ private:
   const NvccPlan &plan;
 };
 
-/// The word before `-o`.
-std::string inputOf(const Command &command) {
-  auto output = std::find(command.words.rbegin(), command.words.rend(), "-o");
-  return std::distance(output, command.words.rend()) < 2 ? "" : *std::next(output);
-}
-
 /// `sources` maps generated host code to the user's file that it came from.
 NvccStep classify(Command command, StringMap<std::string> &sources,
                   const std::string &preprocessed) {
-  std::string input = inputOf(command);
+  std::string input = command.inputFile().str();
   if (command.programName() == "cudafe++") {
     sources[command.valueOf("--gen_c_file_name")] = preprocessed;
     return {Kind::HostFrontend, std::move(command), preprocessed};
   }
   if (command.programName() == "cicc")
     return {Kind::DeviceCompile, std::move(command), preprocessed};
+  if (command.programName() == "ptxas")
+    return {Kind::DeviceAssemble, std::move(command), preprocessed};
   if (command.has("-E") && command.has("-D__CUDACC__") && !input.empty())
     return {Kind::Preprocess, std::move(command), input};
   if (command.has("-c") && sources.contains(input))
     return {Kind::HostCompile, std::move(command), sources[input]};
+  if (command.has("-c") && command.has("-D__NVCC__") && !input.empty())
+    return {Kind::PlainCompile, std::move(command), input};
   return {command.has("-Wl,--start-group") && !command.has("-r") ? Kind::Link : Kind::Other,
           std::move(command)};
 }
@@ -130,7 +129,8 @@ NvccPlan parseNvccPlan(StringRef text) {
   std::string preprocessed;
   for (StringRef line : split(text, '\n')) {
     if (!line.consume_front("#$ ")) {
-      plan.messages += line.empty() ? "" : (line + "\n").str();
+      if (!line.empty() && !line.contains("redefinition for option 'threads'"))
+        plan.messages += (line + "\n").str();
       continue;
     }
     StringRef name = line.take_while(isNameCharacter);
@@ -152,7 +152,10 @@ NvccPlan parseNvccPlan(StringRef text) {
 
 std::optional<NvccPlan> askNvcc(const std::string &nvcc, ArrayRef<std::string> arguments,
                                 ScratchFolder &scratch) {
-  Command dryRun = {.words = {"env", "TMPDIR=" + scratch.path(), nvcc, "--dryrun"},
+  // With more threads nvcc would interleave the files' steps. This variable has the last word.
+  std::string lastFlags = sys::Process::GetEnv("NVCC_APPEND_FLAGS").value_or("") + " --threads 1";
+  Command dryRun = {.words = {"env", "TMPDIR=" + scratch.path(), "NVCC_APPEND_FLAGS=" + lastFlags,
+                              nvcc, "--dryrun"},
                     .output = scratch.newFile("output.txt"),
                     .errors = scratch.newFile("plan.txt")};
   append_range(dryRun.words, arguments);
@@ -165,6 +168,15 @@ std::optional<NvccPlan> askNvcc(const std::string &nvcc, ArrayRef<std::string> a
 SourceFile sourceFileOf(const NvccStep &preprocess, const NvccPlan &plan) {
   SourceFile source = {preprocess.source, plan.variable("TOP").str()};
   std::string toolkitIncludes = ("-I" + plan.variable("TOP") + "/").str();
+  // The host compiler's default standard, which a `-std` among the words below overrides.
+  auto frontend = std::ranges::find(plan.steps, Kind::HostFrontend, &NvccStep::kind);
+  if (frontend != plan.steps.end())
+    for (StringRef word : frontend->command.words)
+      if (word.consume_front("--c++"))
+        source.arguments.push_back("-std=gnu++" + word.str());
+  // Clang need not understand OpenMP, only take the same branches.
+  if (preprocess.command.has("-fopenmp"))
+    source.arguments.emplace_back("-D_OPENMP=201511");
   const std::vector<std::string> &words = preprocess.command.words;
   for (size_t at = 1; at + 1 < words.size(); ++at) {
     auto [matters, takesValue] = meaningOf(words[at]);
@@ -183,6 +195,20 @@ SourceFile sourceFileOf(const NvccStep &preprocess, const NvccPlan &plan) {
       source.arguments.emplace_back(value);
   }
   return source;
+}
+
+Expected<std::vector<std::string>> hostHeaderArguments(const NvccStep &preprocess,
+                                                       ScratchFolder &scratch) {
+  // This file lies in the folder of the GCC that the host compiler is, or builds on.
+  Command query = {.words = {preprocess.command.words.front(), "-print-file-name=crtbegin.o"},
+                   .output = scratch.newFile("gcc.txt")};
+  if (Error error = run(query))
+    return error;
+  Expected<std::string> answer = readFile(query.output);
+  if (!answer)
+    return answer.takeError();
+  std::string folder = sys::path::parent_path(*answer).str();
+  return std::vector<std::string>{"--gcc-install-dir=" + folder, "-idirafter", folder + "/include"};
 }
 
 std::vector<unsigned> architecturesOf(const NvccStep &preprocess) {

@@ -16,8 +16,12 @@ struct NvccStep {
     /// From preprocessed source to host code, and to GPU code.
     HostFrontend,
     DeviceCompile,
+    /// From PTX to one GPU's machine code.
+    DeviceAssemble,
     /// The generated host code becomes the file's object.
     HostCompile,
+    /// `source` is a C or C++ file, which goes straight to the host compiler.
+    PlainCompile,
     Link,
     /// nvcc does these itself. `command.output` is the dependency file.
     WriteDependencies,
@@ -51,6 +55,10 @@ std::optional<NvccPlan> askNvcc(const std::string &nvcc, llvm::ArrayRef<std::str
 
 /// How Clang should parse the file that `preprocess`, a step for the host, is about.
 SourceFile sourceFileOf(const NvccStep &preprocess, const NvccPlan &plan);
+
+/// What gives Clang the host compiler's C++ library, and its own headers, such as <omp.h>.
+llvm::Expected<std::vector<std::string>> hostHeaderArguments(const NvccStep &preprocess,
+                                                             ScratchFolder &scratch);
 
 /// The values of `__CUDA_ARCH__` that it is compiled for.
 std::vector<unsigned> architecturesOf(const NvccStep &preprocess);

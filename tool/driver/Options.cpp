@@ -11,36 +11,44 @@ using namespace llvm;
 namespace memcuda {
 namespace {
 
-/// The position of the last such option, and how many words it has.
-std::optional<std::pair<size_t, size_t>> findOption(ArrayRef<std::string> words,
-                                                    StringRef shortName, StringRef longName) {
-  for (size_t at = words.size(); at-- > 0;) {
-    StringRef name = StringRef(words[at]).split('=').first;
-    bool joined = name.size() < words[at].size();
-    if ((name == shortName || name == longName) && (joined || at + 1 < words.size()))
-      return std::pair(at, joined ? 1 : 2);
-  }
-  return std::nullopt;
+/// Whether the next word is for another program, whatever it looks like: `-Xptxas -v`.
+bool passesOnNextWord(StringRef option) {
+  return is_contained<StringRef>({"-Xcompiler", "--compiler-options", "-Xlinker",
+                                  "--linker-options", "-Xarchive", "--archive-options", "-Xptxas",
+                                  "--ptxas-options", "-Xnvlink", "--nvlink-options", "-Xcicc",
+                                  "-Xcudafe", "-Xfatbin", "-run-args", "--run-args"},
+                                 option);
+}
+
+/// The position of the last such option.
+std::optional<size_t> findOption(ArrayRef<std::string> words, StringRef shortName,
+                                 StringRef longName) {
+  std::optional<size_t> found;
+  for (size_t at = 0; at < words.size(); at += passesOnNextWord(words[at]) ? 2 : 1)
+    if (is_contained({shortName, longName}, StringRef(words[at]).split('=').first))
+      found = at;
+  return found;
 }
 
 } // namespace
 
 std::optional<std::string> Options::valueOf(StringRef shortName, StringRef longName) const {
-  auto place = findOption(nvccArguments, shortName, longName);
-  if (!place)
+  std::optional<size_t> at = findOption(nvccArguments, shortName, longName);
+  if (!at)
     return std::nullopt;
-  auto [at, words] = *place;
-  return words == 2 ? nvccArguments[at + 1] : StringRef(nvccArguments[at]).split('=').second.str();
+  if (StringRef word = nvccArguments[*at]; word.contains('='))
+    return word.split('=').second.str();
+  return *at + 1 < nvccArguments.size() ? std::optional(nvccArguments[*at + 1]) : std::nullopt;
 }
 
 bool Options::has(StringRef shortName, StringRef longName) const {
-  return is_contained(nvccArguments, shortName) || is_contained(nvccArguments, longName);
+  return findOption(nvccArguments, shortName, longName).has_value();
 }
 
 void Options::remove(StringRef shortName, StringRef longName) {
-  while (auto place = findOption(nvccArguments, shortName, longName)) {
-    auto first = nvccArguments.begin() + place->first;
-    nvccArguments.erase(first, first + place->second);
+  while (valueOf(shortName, longName)) {
+    auto first = nvccArguments.begin() + *findOption(nvccArguments, shortName, longName);
+    nvccArguments.erase(first, first + (StringRef(*first).contains('=') ? 1 : 2));
   }
 }
 
