@@ -62,6 +62,19 @@ private:
   SegmentBatch batch;
 };
 
+/// How many copies from the first on are the rows of one pitched copy. Two are more likely to be
+/// different arrays, which CUDA may refuse to treat as one.
+size_t evenRows(std::span<const Copy> copies) {
+  auto stepAfter = [&](size_t row) {
+    return std::pair(copies[row + 1].to - copies[row].to, copies[row + 1].from - copies[row].from);
+  };
+  size_t rows = 1;
+  while (rows < copies.size() && copies[rows].bytes == copies[0].bytes &&
+         stepAfter(rows - 1) == stepAfter(0))
+    ++rows;
+  return rows > 2 ? rows : 1;
+}
+
 class CudaGpu : public Gpu {
 public:
   explicit CudaGpu(int ordinal) : ordinal(ordinal) {
@@ -96,8 +109,11 @@ public:
   }
 
   void waitForStream(ProgramStream stream) override {
-    // An event also waits for the other streams that this one is implicitly ordered with.
-    checkCuda(cudaEventSynchronize(CudaMarker(stream).event), "waiting for earlier work");
+    // Waiting for the legacy stream covers the blocking streams. The other way round, only work
+    // that is put into the stream waits, so that takes an event.
+    checkCuda(stream == cudaStreamLegacy ? cudaStreamSynchronize(stream)
+                                         : cudaEventSynchronize(CudaMarker(stream).event),
+              "waiting for earlier work");
   }
 
 private:
@@ -128,15 +144,22 @@ public:
   CudaQueue &operator=(const CudaQueue &) = delete;
 
   void copy(std::span<const Copy> copies) override {
-    // A copy engine is best for a long range, but each call costs microseconds.
+    // A copy engine is best for long ranges. Short ones share a kernel, which costs one call.
     constexpr size_t longBytes = 128 * KiB;
+    bool alone = copies.size() == 1;
     Batcher batcher(copySegments, stream);
-    for (const Copy &piece : copies) {
-      if (piece.bytes >= longBytes || copies.size() == 1)
-        checkCuda(cudaMemcpyAsync(piece.to, piece.from, piece.bytes, cudaMemcpyDefault, stream),
-                  "starting a transfer");
-      else
-        batcher.add({piece.to, piece.from, nullptr, piece.bytes});
+    for (size_t rows = 0; !copies.empty(); copies = copies.subspan(rows)) {
+      const Copy &first = copies.front();
+      rows = first.bytes < longBytes ? 1 : evenRows(copies);
+      if (first.bytes < longBytes && !alone)
+        batcher.add({first.to, first.from, nullptr, first.bytes});
+      else if (rows == 1 ||
+               !succeeded(cudaMemcpy2DAsync(first.to, copies[1].to - first.to, first.from,
+                                            copies[1].from - first.from, first.bytes, rows,
+                                            cudaMemcpyDefault, stream)))
+        for (const Copy &row : copies.first(rows))
+          checkCuda(cudaMemcpyAsync(row.to, row.from, row.bytes, cudaMemcpyDefault, stream),
+                    "starting a transfer");
     }
     batcher.flush();
   }

@@ -11,7 +11,15 @@ constexpr unsigned threadsPerBlock = 256;
 __device__ size_t firstItem() { return size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 __device__ size_t itemStride() { return size_t{gridDim.x} * blockDim.x; }
 
-__global__ void copyKernel(const __grid_constant__ SegmentBatch batch) {
+/// A launch takes longer the larger its arguments are, so there are two sizes.
+template <unsigned capacity> struct Segments {
+  Segment segments[capacity];
+};
+constexpr unsigned few = 8;
+constexpr unsigned many = SegmentBatch::capacity;
+
+template <unsigned capacity>
+__global__ void copyKernel(const __grid_constant__ Segments<capacity> batch) {
   const Segment &segment = batch.segments[blockIdx.y];
   auto *to = static_cast<char *>(segment.result);
   const auto *from = static_cast<const char *>(segment.first);
@@ -29,7 +37,8 @@ __global__ void copyKernel(const __grid_constant__ SegmentBatch batch) {
     to[tail + item] = from[tail + item];
 }
 
-__global__ void compareKernel(const __grid_constant__ SegmentBatch batch) {
+template <unsigned capacity>
+__global__ void compareKernel(const __grid_constant__ Segments<capacity> batch) {
   const Segment &segment = batch.segments[blockIdx.y];
   const auto *current = static_cast<const char *>(segment.first);
   const auto *snapshot = static_cast<const char *>(segment.second);
@@ -49,14 +58,15 @@ __global__ void compareKernel(const __grid_constant__ SegmentBatch batch) {
   }
 }
 
-cudaError_t launch(void (*kernel)(SegmentBatch), SegmentBatch batch, size_t bytesPerThread,
-                   cudaStream_t stream) {
+template <unsigned capacity>
+cudaError_t launch(void (*kernel)(Segments<capacity>), const SegmentBatch &batch,
+                   size_t bytesPerThread, cudaStream_t stream) {
   constexpr size_t mostBlocks = 256;
   size_t longest = 1;
   for (unsigned index = 0; index < batch.count; ++index)
     longest = std::max(longest, batch.segments[index].bytes);
   size_t blocks = std::min((longest - 1) / (bytesPerThread * threadsPerBlock) + 1, mostBlocks);
-  void *arguments[] = {&batch};
+  void *arguments[] = {const_cast<Segment *>(batch.segments)};
   return cudaLaunchKernel(reinterpret_cast<const void *>(kernel), dim3(blocks, batch.count),
                           threadsPerBlock, arguments, 0, stream);
 }
@@ -64,11 +74,13 @@ cudaError_t launch(void (*kernel)(SegmentBatch), SegmentBatch batch, size_t byte
 } // namespace
 
 cudaError_t copySegments(const SegmentBatch &batch, cudaStream_t stream) {
-  return launch(copyKernel, batch, sizeof(uint4), stream);
+  return batch.count <= few ? launch(copyKernel<few>, batch, sizeof(uint4), stream)
+                            : launch(copyKernel<many>, batch, sizeof(uint4), stream);
 }
 
 cudaError_t compareSegments(const SegmentBatch &batch, cudaStream_t stream) {
-  return launch(compareKernel, batch, 32, stream);
+  return batch.count <= few ? launch(compareKernel<few>, batch, 32, stream)
+                            : launch(compareKernel<many>, batch, 32, stream);
 }
 
 } // namespace memcuda

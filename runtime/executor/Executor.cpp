@@ -19,9 +19,9 @@ void start(const PlanRun &run, const Step &step, Slot &slot) {
   run.submit(step, *slot.queue, slot.buffer);
 }
 
-void end(const Step &step, Slot &slot) {
+void end(const PlanRun &run, const Step &step, Slot &slot) {
   for (const Merge &merge : step.merges)
-    PlanRun::scatter(merge, slot.buffer);
+    run.scatter(merge, slot.buffer);
 }
 
 /// For use while another error is on its way: the queue's work must end before its memory goes.
@@ -60,43 +60,46 @@ std::vector<WorkId> streamOrder(const Plan &plan) {
   return order;
 }
 
-} // namespace
-
 /// The short path: one step needs no other thread.
-bool Executor::executeOnThisThread(const PlanRun &run, Station *station) {
-  const Step &step = run.plan.steps.front();
-  if (!step.needsGpu()) {
-    run.runInPlace(step);
-    return true;
+void executeAlone(const PlanRun &run, const Step &step, Slot &slot) {
+  try {
+    start(run, step, slot);
+  } catch (...) {
+    finishQuietly(*slot.queue);
+    throw;
   }
-  for (size_t index = 0; index < station->shortRing.size(); ++index) {
-    std::unique_lock owner(station->shortSlotOwners[index], std::try_to_lock);
-    if (!owner)
-      continue;
-    Slot &slot = station->shortRing[index];
-    try {
-      start(run, step, slot);
-    } catch (...) {
-      finishQuietly(*slot.queue);
-      throw;
-    }
-    slot.queue->finish();
-    end(step, slot);
-    return true;
-  }
-  return false;
+  slot.queue->finish();
+  end(run, step, slot);
 }
+
+} // namespace
 
 void Executor::execute(const PlanRun &run, Station *station) {
   const std::vector<Step> &steps = run.plan.steps;
-  if (steps.empty() || (steps.size() == 1 && executeOnThisThread(run, station)))
+  if (steps.empty())
     return;
+  if (steps.size() == 1 && !steps.front().needsGpu())
+    return run.runInPlace(steps.front());
+  std::optional<Station::Seat> seat = station ? station->takeSeat() : std::nullopt;
+  if (steps.size() == 1 && seat)
+    return executeAlone(run, steps.front(),
+                        station->callerRing[seat->number * Station::slotsPerStager]);
+
   Job job({[&](WorkId id) { run.runInPlace(steps[id]); },
            [&](WorkId id, Slot &slot) { start(run, steps[id], slot); },
-           [&](WorkId id, Slot &slot) { end(steps[id], slot); }},
+           [&](WorkId id, Slot &slot) { end(run, steps[id], slot); }},
           station);
   for (const Step &step : steps)
     job.add(kindOf(step), step.after);
+  workers.run(job, seat ? &*seat : nullptr);
+}
+
+void Executor::forEach(size_t count, const std::function<void(size_t)> &body) {
+  if (count == 1)
+    return body(0);
+  Job job({body}, nullptr);
+  for (size_t index = 0; index < count; ++index)
+    job.add(Job::Kind::Host, {});
   workers.run(job);
 }
 
@@ -115,13 +118,7 @@ void Executor::copyInParallel(const std::vector<Piece> &pieces, Copy copy) {
       filled += shares.back().back().host.size();
     }
   }
-  auto copyShare = [&](WorkId share) { std::ranges::for_each(shares[share], copy); };
-  if (shares.size() == 1)
-    return copyShare(0);
-  Job job({copyShare}, nullptr);
-  for (size_t share = 0; share < shares.size(); ++share)
-    job.add(Job::Kind::Host, {});
-  workers.run(job);
+  forEach(shares.size(), [&](size_t share) { std::ranges::for_each(shares[share], copy); });
 }
 
 void Executor::enqueueStep(const std::shared_ptr<const PlanRun> &run, const Step &step,
@@ -135,7 +132,7 @@ void Executor::enqueueStep(const std::shared_ptr<const PlanRun> &run, const Step
   run->submit(step, *slot.queue, buffer);
   if (!step.merges.empty()) {
     slot.queue->call([this, run, &step, buffer] {
-      copyInParallel(step.merges, [&](const Merge &part) { PlanRun::scatter(part, buffer); });
+      copyInParallel(step.merges, [&](const Merge &part) { run->scatter(part, buffer); });
     });
   }
 }

@@ -18,10 +18,12 @@ public:
   /// library's wait for that stream covers them. The plan's pieces may be `streamPieceBytes`.
   void enqueue(const std::shared_ptr<const PlanRun> &run, Station &station, ProgramStream stream);
 
+  /// Calls `body` with each number below `count`, on any threads.
+  void forEach(size_t count, const std::function<void(size_t)> &body);
+
   unsigned threads() const { return workers.count; }
 
 private:
-  bool executeOnThisThread(const PlanRun &run, Station *station);
   void enqueueStep(const std::shared_ptr<const PlanRun> &run, const Step &step, Slot &slot);
   template <class Piece, class Copy>
   void copyInParallel(const std::vector<Piece> &pieces, Copy copy);

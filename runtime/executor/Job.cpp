@@ -55,12 +55,12 @@ bool Job::complete(WorkId id, std::exception_ptr error) {
   runningOnHost -= tasks[id].kind == Kind::Host;
   if (!failure)
     failure = std::move(error);
-  size_t readyBefore = readyOnGpu.size() + readyOnHost.size();
+  size_t readyBefore = readyTasks();
   tasks[id].done = true;
   for (WorkId follower : tasks[id].followers)
     if (--tasks[follower].waitingFor == 0)
       makeReady(follower);
-  return readyOnGpu.size() + readyOnHost.size() > readyBefore;
+  return readyTasks() > readyBefore;
 }
 
 } // namespace memcuda

@@ -37,17 +37,20 @@ public:
 
   bool hasGpuTask() const { return !failure && !readyOnGpu.empty(); }
   bool hasHostTask() const { return !failure && !readyOnHost.empty(); }
+  size_t readyTasks() const { return failure ? 0 : readyOnGpu.size() + readyOnHost.size(); }
   WorkId takeGpuTask();
   WorkId takeHostTask();
   /// After a failure no more tasks start. Returns whether other tasks became ready.
   bool complete(WorkId task, std::exception_ptr error);
 
   unsigned hostTasksRunning() const { return runningOnHost; }
-  bool isOver() const { return running == 0 && !hasGpuTask() && !hasHostTask(); }
+  bool isOver() const { return running == 0 && readyTasks() == 0; }
 
   const Actions actions;
   Station *const station;
   std::exception_ptr failure;
+  /// May be set by a thread that sleeps until then.
+  std::function<void()> whenOver;
 
 private:
   struct Task {

@@ -2,16 +2,14 @@
 
 #include "runtime/memory/HostMemory.h"
 #include "runtime/support/Arithmetic.h"
-#include "runtime/support/Knob.h"
 
 #include <cstring>
 
 namespace memcuda {
 namespace {
 
-/// Below this, a result is likely to be read while it is still in the cache.
-constexpr int64_t streamingBytes = 256 * KiB;
-const long ntIn = knob("X_NTIN", 1), ntOut = knob("X_NTOUT", 1), careful = knob("X_CAREFUL", 0);
+/// The results of a smaller launch are likely to be read while they are still in the cache.
+constexpr int64_t streamingBytes = 32 * MiB;
 
 template <class Piece, class Item, class Convert>
 std::vector<Piece> convertAll(const std::vector<Item> &items, Convert convert) {
@@ -40,10 +38,8 @@ PlanRun::PlanRun(Plan planned, const KernelCall &call, DevicePool::Block memory)
 void PlanRun::gather(const Transfer &upload, std::byte *slot) {
   if (!upload.slot)
     return;
-  if (upload.doubtful || careful)
+  if (upload.doubtful)
     copyReadable(slot + *upload.slot, upload.host);
-  else if (ntIn && upload.host.size() >= streamingBytes)
-    streamingCopy(slot + *upload.slot, bytesAt(upload.host.begin), upload.host.size());
   else
     std::memcpy(slot + *upload.slot, bytesAt(upload.host.begin), upload.host.size());
 }
@@ -71,13 +67,13 @@ void PlanRun::submit(const Step &step, Queue &queue, std::byte *slot) const {
   }));
 }
 
-void PlanRun::scatter(const Merge &merge, const std::byte *slot) {
+void PlanRun::scatter(const Merge &merge, const std::byte *slot) const {
   std::byte *to = bytesAt(merge.host.begin);
   const std::byte *from = slot + merge.slot;
   if (merge.maskBit)
     copyMarked(to, from, merge.host.size(), reinterpret_cast<const uint64_t *>(slot),
                *merge.maskBit);
-  else if (ntOut && merge.host.size() >= streamingBytes)
+  else if (plan.deviceBytes >= streamingBytes && merge.host.size() >= pageBytes)
     streamingCopy(to, from, merge.host.size());
   else
     std::memcpy(to, from, merge.host.size());

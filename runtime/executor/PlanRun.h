@@ -20,7 +20,7 @@ public:
   // A step with GPU work is gathered, submitted and, once its queue is idle, scattered.
   static void gather(const Transfer &upload, std::byte *slot);
   void submit(const Step &step, Queue &queue, std::byte *slot) const;
-  static void scatter(const Merge &merge, const std::byte *slot);
+  void scatter(const Merge &merge, const std::byte *slot) const;
 
   void runInPlace(const Step &step) const { runOnCpu(onHost, step.cpuBlocks); }
 

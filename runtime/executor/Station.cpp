@@ -2,27 +2,32 @@
 
 namespace memcuda {
 
+Slot::Slot(Gpu &gpu, int64_t bytes) : memory(bytes), buffer(memory.data()) {
+  // CUDA would fault the pages in under its lock, where threads cannot do it side by side.
+  for (int64_t page = 0; page < bytes; page += pageBytes)
+    buffer[page] = {};
+  pinning = gpu.pin(buffer, bytes);
+  queue = gpu.makeQueue();
+}
+
 Slot &Ring::operator[](size_t index) {
-  Slot &slot = slots[index];
-  if (slot.queue)
-    return slot;
-  {
-    std::scoped_lock lock(mutex);
-    if (!memory) {
-      int64_t bytes = slotBytes * static_cast<int64_t>(slots.size());
-      auto mapping = std::make_unique<Mapping>(bytes);
-      pinning = gpu.pin(mapping->data(), bytes);
-      memory = std::move(mapping);
-    }
-  }
-  slot = {memory->data() + slotBytes * index, gpu.makeQueue()};
-  return slot;
+  if (!slots[index])
+    slots[index] = std::make_unique<Slot>(gpu, slotBytes);
+  return *slots[index];
 }
 
 Station::Station(std::unique_ptr<Gpu> device, unsigned workers, int64_t memoryLimit)
     : gpu(std::move(device)), pool(*gpu, memoryLimit),
       workerRing(*gpu, std::min(workers, mostStagers) * slotsPerStager, pieceBytes),
-      shortRing(*gpu, shortSlots, pieceBytes), streamRing(*gpu, streamSlots, streamPieceBytes) {}
+      callerRing(*gpu, callerSeats * slotsPerStager, pieceBytes),
+      streamRing(*gpu, streamSlots, streamPieceBytes) {}
+
+std::optional<Station::Seat> Station::takeSeat() {
+  for (unsigned number = 0; number < callerSeats; ++number)
+    if (std::unique_lock ownership(seatOwners[number], std::try_to_lock); ownership)
+      return Seat{number, std::move(ownership)};
+  return std::nullopt;
+}
 
 void Station::finishStreamWork() {
   std::scoped_lock lock(streamMutex);

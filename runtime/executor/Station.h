@@ -5,7 +5,6 @@
 #include "runtime/memory/DevicePool.h"
 #include "runtime/memory/Mapping.h"
 #include "runtime/planning/Packing.h"
-#include "runtime/support/Knob.h"
 
 #include <mutex>
 
@@ -13,11 +12,15 @@ namespace memcuda {
 
 /// A pinned buffer with a queue of its own. The buffer is free whenever the queue is idle.
 struct Slot {
-  std::byte *buffer = nullptr;
+  Slot(Gpu &gpu, int64_t bytes);
+
+  Mapping memory;
+  std::byte *buffer;
+  std::shared_ptr<void> pinning;
   std::unique_ptr<Queue> queue;
 };
 
-/// Slots in one pinned mapping, which is made when the first is needed.
+/// Slots that are made when first used, each by the thread that uses it.
 class Ring {
 public:
   Ring(Gpu &gpu, size_t count, int64_t stagedBytes)
@@ -26,38 +29,44 @@ public:
   /// Threads may ask for different slots at once.
   Slot &operator[](size_t index);
   size_t size() const { return slots.size(); }
+  /// The host memory that it takes when all slots exist.
+  int64_t bytes() const { return slotBytes * std::ssize(slots); }
 
 private:
   Gpu &gpu;
   int64_t slotBytes;
-  std::mutex mutex;
-  std::unique_ptr<Mapping> memory;
-  std::shared_ptr<void> pinning;
-  std::vector<Slot> slots;
+  std::vector<std::unique_ptr<Slot>> slots;
 };
 
 struct Station {
   /// Enough threads to fill the fastest link, each with enough slots never to wait for it.
   static constexpr unsigned mostStagers = 32;
-  static inline const unsigned slotsPerStager = knob("X_DEPTH", 3);
-  static inline const int64_t pieceBytes = knob("X_PIECE", 1024) * KiB;
-  /// A launch that moves no more than this is staged by its own thread.
-  static inline const int64_t shortBytes = knob("X_SHORT", 512) * KiB;
-  static constexpr unsigned shortSlots = 8;
+  static constexpr unsigned slotsPerStager = 2;
+  /// Smaller pieces spend their time in CUDA's calls; larger ones gain nothing.
+  static constexpr int64_t pieceBytes = 2 * MiB;
+  /// How many launching threads can stage for themselves at once.
+  static constexpr unsigned callerSeats = 4;
   /// Work in a stream pays for a host callback per piece, so its pieces are larger.
   static constexpr int64_t streamPieceBytes = 8 * MiB;
   static constexpr unsigned streamSlots = 4;
 
+  /// The right to use one stager's share of `callerRing`.
+  struct Seat {
+    unsigned number;
+    std::unique_lock<std::mutex> ownership;
+  };
+
   Station(std::unique_ptr<Gpu> device, unsigned workers, int64_t memoryLimit);
+  /// Nothing if all are taken.
+  std::optional<Seat> takeSeat();
   /// Waits for the work in `streamRing`.
   void finishStreamWork();
 
   std::unique_ptr<Gpu> gpu;
   DevicePool pool;
   Ring workerRing;
-
-  Ring shortRing;
-  std::array<std::mutex, shortSlots> shortSlotOwners;
+  Ring callerRing;
+  std::array<std::mutex, callerSeats> seatOwners;
 
   /// Shared by all `async` launches. A slot needs no owner, since its queue keeps its users apart.
   std::mutex streamMutex;

@@ -1,8 +1,7 @@
 #include "runtime/executor/Workers.h"
 
-#include <chrono>
+#include <condition_variable>
 #include <csignal>
-#include <immintrin.h>
 #include <pthread.h>
 
 namespace memcuda {
@@ -20,28 +19,60 @@ template <class Action> std::exception_ptr failureOf(Action action) {
   }
 }
 
+/// One ring ends one wait, in whichever order they come.
+class Alarm {
+public:
+  void ring() {
+    std::scoped_lock lock(mutex);
+    rung = true;
+    changed.notify_one();
+  }
+
+  void wait() {
+    std::unique_lock lock(mutex);
+    changed.wait(lock, [&] { return rung; });
+    rung = false;
+  }
+
+private:
+  std::mutex mutex;
+  std::condition_variable changed;
+  bool rung = false;
+};
+
 } // namespace
 
 class Workers::Worker {
 public:
-  Worker(Workers &pool, unsigned number) : pool(pool) {
+  /// One of the pool's threads.
+  Worker(Workers &pool, unsigned number) : number(number), pool(pool), ring(&Station::workerRing) {
     if (number < Station::mostStagers)
-      for (unsigned index = 0; index < Station::slotsPerStager; ++index)
-        freeSlots.push_back(number * Station::slotsPerStager + index);
+      takeSlots(number);
+  }
+
+  /// The caller of `run`, who works on that job alone.
+  Worker(Workers &pool, Job &own, const Station::Seat *seat)
+      : pool(pool), ring(&Station::callerRing), own(&own) {
+    if (seat)
+      takeSlots(seat->number);
   }
 
   void work() {
     while (true) {
       uint64_t seen = pool.announcements;
-      // Every poll takes CUDA's lock, so starting work comes first.
+      // Every poll is a CUDA call, so starting work comes first.
       if (startTask() || endTask())
         lastProgress = Clock::now();
       else if (!inFlight.empty())
         pauseBetweenPolls(seen);
-      else if (!waitForWork(seen))
+      else if (!(own ? waitForOwnJob(seen) : waitForWork(seen)))
         return;
     }
   }
+
+  void wake() { alarm.ring(); }
+
+  const unsigned number = 0;
 
 private:
   struct Flight {
@@ -49,6 +80,11 @@ private:
     WorkId task;
     size_t slot;
   };
+
+  void takeSlots(unsigned group) {
+    for (unsigned index = 0; index < Station::slotsPerStager; ++index)
+      freeSlots.push_back(group * Station::slotsPerStager + index);
+  }
 
   bool startTask() {
     if (freeSlots.empty() && !inFlight.empty())
@@ -58,44 +94,45 @@ private:
       Job &job = **entry;
       bool onGpu = job.hasGpuTask() && !freeSlots.empty();
       // A host task would leave the tasks in flight unattended.
-      if (!onGpu && !(inFlight.empty() && pool.mayStartHostTask(job)))
+      bool onHost = inFlight.empty() && pool.mayStartHostTask(job, lock);
+      if ((own && own != &job) || (!onGpu && !onHost))
         continue;
       // Jobs take turns.
       pool.jobs.splice(pool.jobs.end(), pool.jobs, entry);
+      WorkId task = onGpu ? job.takeGpuTask() : job.takeHostTask();
+      pool.recruit(lock);
       if (onGpu)
-        startGpuTask(job, lock);
+        startGpuTask(job, task);
       else
-        pool.runHostTask(job, lock);
+        pool.complete(job, task, failureOf([&] { job.actions.runOnHost(task); }));
       return true;
     }
     return false;
   }
 
-  void startGpuTask(Job &job, Lock &lock) {
-    Flight flight = {&job, job.takeGpuTask(), freeSlots.back()};
-    lock.unlock();
+  void startGpuTask(Job &job, WorkId task) {
+    Station &station = *job.station;
     Slot *slot = nullptr;
     std::exception_ptr error = failureOf([&] {
-      job.station->gpu->bindThread();
-      slot = &job.station->workerRing[flight.slot];
-      job.actions.start(flight.task, *slot);
+      station.gpu->bindThread();
+      slot = &(station.*ring)[freeSlots.back()];
+      job.actions.start(task, *slot);
     });
     if (!error) {
+      inFlight.push_back({&job, task, freeSlots.back()});
       freeSlots.pop_back();
-      inFlight.push_back(flight);
       return;
     }
     // Whatever did get into the queue must end before its memory goes.
     if (slot)
       failureOf([&] { slot->queue->finish(); });
-    lock.lock();
-    pool.complete(job, flight.task, error, lock);
+    pool.complete(job, task, error);
   }
 
   bool endTask() {
     for (auto flight = inFlight.begin(); flight != inFlight.end(); ++flight) {
       Job &job = *flight->job;
-      Slot &slot = job.station->workerRing[flight->slot];
+      Slot &slot = (job.station->*ring)[flight->slot];
       bool idle = true;
       std::exception_ptr error = failureOf([&] {
         idle = slot.queue->isIdle();
@@ -104,8 +141,7 @@ private:
       });
       if (!idle)
         continue;
-      Lock lock(pool.mutex);
-      pool.complete(job, flight->task, error, lock);
+      pool.complete(job, flight->task, error);
       freeSlots.push_back(flight->slot);
       inFlight.erase(flight);
       return true;
@@ -113,7 +149,7 @@ private:
     return false;
   }
 
-  /// Spins for `time`, or until there is new work. Returns whether there is.
+  /// Spins for `time`, or until something is announced. Returns whether something was.
   bool watch(uint64_t seen, Clock::duration time) const {
     for (Clock::time_point end = Clock::now() + time; Clock::now() < end; _mm_pause())
       if (pool.announcements != seen)
@@ -123,25 +159,55 @@ private:
 
   /// A transfer ends within microseconds. After a longer wait it is a kernel, and worth a sleep.
   void pauseBetweenPolls(uint64_t seen) const {
-    static const auto pollTime = std::chrono::microseconds(knob("X_POLL", 10));
     Clock::duration waited = Clock::now() - lastProgress;
     if (waited < 2ms)
-      watch(seen, pollTime);
+      watch(seen, 10us);
     else
       std::this_thread::sleep_for(std::min<Clock::duration>(waited / 32, 1ms));
   }
 
   /// Returns false when the pool is stopping.
-  bool waitForWork(uint64_t seen) const {
-    static const auto spinTime = std::chrono::microseconds(knob("X_SPIN", 100));
-    if (watch(seen, spinTime))
+  bool waitForWork(uint64_t seen) {
+    unsigned isStager = freeSlots.empty() ? 0 : 1;
+    pool.watchers += isStager;
+    bool announced = watch(seen, spinTime);
+    pool.watchers -= isStager;
+    if (announced)
       return true;
     Lock lock(pool.mutex);
-    pool.workAppeared.wait(lock, [&] { return pool.announcements != seen || pool.stopping; });
-    return !pool.stopping;
+    if (pool.stopping || pool.announcements != seen)
+      return !pool.stopping;
+    pool.sleepers.insert(
+        std::ranges::upper_bound(pool.sleepers, number, std::greater(), &Worker::number), this);
+    lock.unlock();
+    alarm.wait();
+    return true;
   }
 
+  /// Returns false when the job is over. A caller that goes to sleep leaves the rest to the pool.
+  bool waitForOwnJob(uint64_t seen) {
+    Lock lock(pool.mutex);
+    if (own->isOver())
+      return false;
+    lock.unlock();
+    if (watch(seen, spinTime))
+      return true;
+    lock.lock();
+    if (pool.announcements != seen)
+      return true;
+    own->whenOver = [this] { wake(); };
+    pool.recruit(lock);
+    alarm.wait();
+    return false;
+  }
+
+  /// About what it costs to go to sleep and be woken.
+  static constexpr auto spinTime = 200us;
+
   Workers &pool;
+  Ring Station::*ring;
+  Job *own = nullptr;
+  Alarm alarm;
   std::vector<size_t> freeSlots;
   /// Oldest first.
   std::vector<Flight> inFlight;
@@ -151,13 +217,14 @@ private:
 Workers::~Workers() {
   Lock lock(mutex);
   stopping = true;
-  announceWork(lock);
+  for (Worker *sleeper : sleepers)
+    sleeper->wake();
   lock.unlock();
   for (std::thread &thread : threads)
     thread.join();
 }
 
-void Workers::startThreads(Lock &) {
+void Workers::startThreads() {
   // Threads inherit their mask. The program's handlers must not run on ours, faults aside.
   sigset_t blocked;
   sigset_t original;
@@ -166,7 +233,8 @@ void Workers::startThreads(Lock &) {
     sigdelset(&blocked, fault);
   pthread_sigmask(SIG_BLOCK, &blocked, &original);
   std::exception_ptr error = failureOf([&] {
-    while (threads.size() < count) {
+    // One is always there, for callers that find no seat.
+    while (threads.size() < std::max(count - 1, 1U)) {
       threads.emplace_back([this, number = threads.size()] { Worker(*this, number).work(); });
       pthread_setname_np(threads.back().native_handle(), "memcuda");
     }
@@ -177,41 +245,54 @@ void Workers::startThreads(Lock &) {
     std::rethrow_exception(error);
 }
 
-/// The caller of `run` counts as one of the threads.
-bool Workers::mayStartHostTask(const Job &job) const {
+bool Workers::mayStartHostTask(const Job &job, Lock &) const {
   return job.hasHostTask() && job.hostTasksRunning() < count;
 }
 
-void Workers::runHostTask(Job &job, Lock &lock) {
-  WorkId task = job.takeHostTask();
-  lock.unlock();
-  std::exception_ptr error = failureOf([&] { job.actions.runOnHost(task); });
-  lock.lock();
-  complete(job, task, error, lock);
-}
-
-void Workers::complete(Job &job, WorkId task, std::exception_ptr error, Lock &lock) {
-  if (job.complete(task, std::move(error)))
-    announceWork(lock);
-  if (job.isOver())
-    jobAdvanced.notify_all();
-}
-
-void Workers::announceWork(Lock &) {
-  ++announcements;
-  workAppeared.notify_all();
-}
-
-void Workers::run(Job &job) {
+void Workers::complete(Job &job, WorkId task, std::exception_ptr error) {
   Lock lock(mutex);
-  if (threads.empty())
-    startThreads(lock);
+  bool madeReady = job.complete(task, std::move(error));
+  if (madeReady || job.isOver())
+    ++announcements;
+  if (job.isOver() && job.whenOver)
+    job.whenOver();
+  if (madeReady)
+    recruit(lock);
+}
+
+/// Waking a thread costs the waker too, so each wakes two, and those wake more as they take tasks.
+void Workers::recruit(Lock &lock) {
+  size_t ready = 0;
+  for (const Job *job : jobs)
+    ready += job->readyTasks();
+  std::array<Worker *, 2> woken = {};
+  size_t takers = watchers;
+  for (Worker *&worker : woken) {
+    if (sleepers.empty() || ready <= takers++)
+      break;
+    worker = sleepers.back();
+    sleepers.pop_back();
+  }
+  lock.unlock();
+  for (Worker *worker : woken)
+    if (worker)
+      worker->wake();
+}
+
+void Workers::run(Job &job, const Station::Seat *seat) {
+  std::call_once(started, [this] { startThreads(); });
+  Worker caller(*this, job, seat);
+  Lock lock(mutex);
   jobs.push_back(&job);
-  announceWork(lock);
-  while (mayStartHostTask(job))
-    runHostTask(job, lock);
-  jobAdvanced.wait(lock, [&] { return job.isOver(); });
+  ++announcements;
+  if (seat)
+    lock.unlock();
+  else
+    recruit(lock);
+  caller.work();
+  lock.lock();
   jobs.remove(&job);
+  lock.unlock();
   if (job.failure)
     std::rethrow_exception(job.failure);
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "runtime/executor/Job.h"
+#include "runtime/support/SpinLock.h"
 
 #include <atomic>
-#include <condition_variable>
 #include <list>
 #include <thread>
 
@@ -14,33 +14,38 @@ namespace memcuda {
 /// nothing to start. The threads begin with the first job, and sleep while there is none.
 class Workers {
 public:
+  /// `count` includes the thread that calls `run`.
   explicit Workers(unsigned count) : count(count) {}
   ~Workers();
 
   /// Returns when nothing of `job` is running any more, and then throws its failure, if any.
-  /// The caller helps with host tasks, so a job of those finishes even if all workers are busy.
-  void run(Job &job);
+  /// The caller works on it too: on host tasks, and on GPU tasks if it has a seat.
+  void run(Job &job, const Station::Seat *seat = nullptr);
 
   const unsigned count;
 
 private:
   class Worker;
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<SpinLock>;
 
-  void startThreads(Lock &lock);
-  bool mayStartHostTask(const Job &job) const;
-  void runHostTask(Job &job, Lock &lock);
-  void complete(Job &job, WorkId task, std::exception_ptr error, Lock &lock);
-  void announceWork(Lock &lock);
+  void startThreads();
+  bool mayStartHostTask(const Job &job, Lock &lock) const;
+  void complete(Job &job, WorkId task, std::exception_ptr error);
+  /// Unlocks, and wakes a worker or two if there are tasks that nobody is about to take.
+  void recruit(Lock &lock);
 
-  std::mutex mutex;
-  std::condition_variable workAppeared;
-  std::condition_variable jobAdvanced;
-  /// Changes whenever a task becomes ready, so that a worker can watch for one without the lock.
+  SpinLock mutex;
+  /// Changes whenever a task becomes ready or a job ends, so that it can be watched without the
+  /// lock.
   std::atomic<uint64_t> announcements = 0;
   std::list<Job *> jobs;
-  std::vector<std::thread> threads;
+  /// Workers with low numbers wake first, since they are the ones with slots.
+  std::vector<Worker *> sleepers;
+  std::atomic<unsigned> watchers = 0;
   bool stopping = false;
+
+  std::once_flag started;
+  std::vector<std::thread> threads;
 };
 
 } // namespace memcuda

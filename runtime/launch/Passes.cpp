@@ -7,15 +7,15 @@ namespace {
 
 GpuTuning tuningFor(int64_t traffic, const Station &station, unsigned threads,
                     const PassOptions &options) {
-  static const int64_t largestChunk = knob("X_CHUNK", 8192) * KiB;
-  static const int64_t leastPiece = knob("X_LEASTPIECE", 128) * KiB;
-  static const int64_t directPiece = knob("X_DIRECT", 8192) * KiB;
   // A smaller launch gets smaller parts, so that it still has a pipeline and uses every worker.
-  GpuTuning tuning = {
-      {std::clamp(traffic / 8, 2 * MiB, largestChunk), uint64_t{2} * station.gpu->multiprocessors(),
-       32 * KiB},
-      {std::clamp(traffic / (2 * threads), leastPiece, Station::pieceBytes), directPiece},
-      Station::shortBytes};
+  constexpr int64_t chunksWanted = 64;
+  GpuTuning tuning = {.chunk = {.bytes = std::clamp(traffic / chunksWanted, 4 * MiB, 32 * MiB),
+                                .leastBlocks = uint64_t{2} * station.gpu->multiprocessors(),
+                                .leastRangeBytes = 32 * KiB},
+                      .pieces = {.staged = std::clamp(traffic / (Station::slotsPerStager * threads),
+                                                      256 * KiB, Station::pieceBytes),
+                                 .direct = 8 * MiB},
+                      .shortBytes = 1 * MiB};
   if (options.stream) {
     tuning.pieces.staged = tuning.shortBytes = Station::streamPieceBytes;
     tuning.chunk.bytes = 3 * Station::streamPieceBytes;
@@ -51,7 +51,15 @@ PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &ca
                       const BlockSet &blocks, PassOptions options, Counters &counters) {
   bool mayCut = !call.kernel->table->chunkObstacle && station.gpu->canRunParts(call);
   GpuTuning tuning = tuningFor(trafficOf(footprints.whole()), station, executor.threads(), options);
-  GpuPlanner planner(footprints, std::move(traits), blocks, mayCut, tuning);
+  GpuPlanner planner(footprints, std::move(traits), blocks, mayCut, tuning,
+                     [&](size_t count, const auto &body) {
+                       // A few footprints take less time than waking a worker does.
+                       constexpr size_t few = 8;
+                       if (count > few)
+                         return executor.forEach(count, body);
+                       for (size_t index = 0; index < count; ++index)
+                         body(index);
+                     });
 
   int64_t limit = options.memoryLimit;
   while (!planner.finished()) {

@@ -38,6 +38,9 @@ void Packer::startStep() {
 std::vector<Step> Packer::take() { return std::exchange(steps, {}); }
 
 Transfer Packer::reserve(const Window &window, ByteRange range, bool direct) {
+  for (ByteRange registration : pinned)
+    if (direct && registration.contains(range.begin))
+      range = intersect(range, registration);
   current();
   int64_t &used = direct ? directUsed : stagedUsed;
   int64_t limit = direct ? sizes.direct : sizes.staged;
@@ -62,7 +65,7 @@ Transfer Packer::reserve(const Window &window, ByteRange range, bool direct) {
 
 ByteSet Packer::directPart(const ByteSet &bytes) const {
   std::vector<ByteRange> large;
-  for (ByteRange range : bytes &pinned)
+  for (ByteRange range : bytes &ByteSet(pinned))
     if (range.size() >= leastDirectBytes)
       large.push_back(range);
   return ByteSet(std::move(large));

@@ -21,7 +21,7 @@ public:
   static constexpr int64_t slotBytesFor(int64_t staged) { return staged + staged / 8 + pageBytes; }
 
   /// `unsure` is what the whole plan may write but need not.
-  Packer(const Layout &layout, ByteSet pinned, const ByteSet &unsure, Sizes sizes)
+  Packer(const Layout &layout, std::vector<ByteRange> pinned, const ByteSet &unsure, Sizes sizes)
       : layout(layout), pinned(std::move(pinned)), unsure(unsure), sizes(sizes) {}
 
   void addUploads(const ByteSet &bytes);
@@ -40,7 +40,8 @@ private:
   void addMerges(const Window &window, const Transfer &download, const ByteSet &written);
 
   const Layout &layout;
-  ByteSet pinned;
+  /// Registrations. CUDA refuses a copy that spans two, even if they touch.
+  std::vector<ByteRange> pinned;
   const ByteSet &unsure;
   Sizes sizes;
   std::vector<Step> steps;

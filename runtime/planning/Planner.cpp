@@ -30,6 +30,15 @@ template <class Parts> Touched unionOf(const Parts &parts) {
   return all;
 }
 
+/// Per pointer, what a copy must span for all the parts.
+std::vector<ByteRange> spansOf(std::span<const Footprint> parts) {
+  std::vector<ByteRange> spans(parts.front().size());
+  for (const Footprint &part : parts)
+    for (size_t pointer = 0; pointer < part.size(); ++pointer)
+      spans[pointer] = hull(spans[pointer], part[pointer].span);
+  return spans;
+}
+
 /// Orders the uploads, runs and downloads of a pass. All chunks work on one copy of the memory,
 /// so they may run in any order, just as the blocks of one launch may.
 class Pipeline {
@@ -44,6 +53,8 @@ public:
     ByteSet inputs = (touched.read | writes) & needed;
     packer.addUploads(directory.missingFrom(gpuMemory, inputs));
     for (Step &step : packer.take()) {
+      if (!step.uploads.front().slot)
+        paceDirectUpload(step);
       std::vector<ByteRange> ranges;
       ranges.reserve(step.uploads.size());
       for (const Transfer &upload : step.uploads)
@@ -71,6 +82,15 @@ private:
   WorkId add(Step step) {
     steps.push_back(std::move(step));
     return steps.size() - 1;
+  }
+
+  /// Nothing else holds back uploads that need no staging. All at once they would share the link,
+  /// and the first chunk would arrive with the last.
+  void paceDirectUpload(Step &next) {
+    constexpr size_t inFlight = 3;
+    if (directUploads.size() >= inFlight)
+      next.after = {directUploads[directUploads.size() - inFlight]};
+    directUploads.push_back(steps.size());
   }
 
   std::map<WorkId, ByteSet> groupBy(const ByteSet &bytes, WorkId Directory::State::*work) const {
@@ -109,6 +129,7 @@ private:
   ByteSet written;
   std::vector<Step> &steps;
   Directory directory;
+  std::vector<WorkId> directUploads;
   /// The steps before this belong to earlier chunks.
   WorkId chunkStart = 0;
 };
@@ -116,9 +137,9 @@ private:
 } // namespace
 
 GpuPlanner::GpuPlanner(const LaunchFootprints &launch, std::vector<PointerTraits> traits,
-                       const BlockSet &blocks, bool mayCut, GpuTuning tuning)
+                       const BlockSet &blocks, bool mayCut, GpuTuning tuning, ForEach forEach)
     : launch(launch), traits(std::move(traits)), pending(blocks.begin(), blocks.end()),
-      mayCut(mayCut), tuning(tuning) {}
+      mayCut(mayCut), tuning(tuning), forEach(std::move(forEach)) {}
 
 AxisOrder GpuPlanner::axisOrder() {
   if (!order)
@@ -131,21 +152,19 @@ Sharing GpuPlanner::sharingFor(const BlockBox &pass) const {
 }
 
 int64_t GpuPlanner::estimateBytes(const Footprint &footprint) const {
-  std::vector<ByteRange> spans;
-  spans.reserve(footprint.size());
-  for (const PointerFootprint &pointer : footprint)
-    spans.push_back(pointer.span);
-  return layOut(launch, traits, spans, unionOf(footprint).unsure).bytes;
+  return layOut(launch, traits, spansOf({&footprint, 1}), unionOf(footprint).unsure).bytes;
 }
 
 std::optional<Plan> GpuPlanner::planPass(int64_t memoryLimit) {
   do {
     BlockBox pass = pending.front();
     Footprint footprint = launch.of({pass}, sharingFor(pass));
-    leastBytes = estimateBytes(footprint);
+    // A plan for a pass that is far too large would be slow to make, and of no use.
+    bool isShort = trafficOf(footprint) <= tuning.shortBytes;
+    leastBytes = isShort ? 0 : estimateBytes(footprint);
     if (leastBytes > memoryLimit)
       continue;
-    Plan result = plan(pass, footprint);
+    Plan result = isShort ? shortPlan(pass, footprint) : pipelinedPlan(pass, footprint);
     leastBytes = result.deviceBytes;
     if (leastBytes <= memoryLimit)
       return result;
@@ -180,44 +199,48 @@ bool GpuPlanner::cutFirstPass(int64_t memoryLimit) {
   return true;
 }
 
-Plan GpuPlanner::plan(const BlockBox &pass, const Footprint &footprint) {
-  bool isShort = trafficOf(footprint) <= tuning.shortBytes;
-  std::vector<BlockBox> chunks = {pass};
-  if (mayCut && !isShort)
-    chunks = cutIntoChunks(launch, pass, footprint, axisOrder(), tuning.chunk);
-
-  std::vector<Touched> touched;
-  std::vector<ByteRange> spans(footprint.size());
-  for (const BlockBox &chunk : chunks) {
-    Footprint part = chunk == pass ? footprint : launch.of({chunk}, sharingFor(pass));
-    for (size_t index = 0; index < part.size(); ++index)
-      spans[index] = hull(spans[index], part[index].span);
-    touched.push_back(unionOf(part));
-  }
-  Touched all = unionOf(touched);
-  Layout layout = layOut(launch, traits, spans, all.unsure);
-
-  ByteSet pinned;
+std::vector<ByteRange> GpuPlanner::registrations() const {
+  std::vector<ByteRange> pinned;
   for (const PointerTraits &pointer : traits)
-    pinned |= pointer.pinned;
-  Plan result = {{}, layout.bytes, layout.alignment, layout.pointers};
-  Packer packer(layout, pinned, all.unsure, tuning.pieces);
-  if (isShort) {
-    packer.addUploads(all.read | all.unsure);
-    packer.addRun({pass});
-    packer.addDownloads(all.sure | all.unsure);
-    result.steps = packer.take();
-    // Padding may have made more than one step of it.
-    for (WorkId id = 1; id < result.steps.size(); ++id)
-      result.steps[id].after = {id - 1};
-    return result;
-  }
+    if (!pointer.pinned.empty())
+      pinned.push_back(pointer.pinned);
+  return pinned;
+}
 
-  Pipeline pipeline(packer, all, result.steps);
+Plan GpuPlanner::shortPlan(const BlockBox &pass, const Footprint &footprint) const {
+  Touched all = unionOf(footprint);
+  Layout layout = layOut(launch, traits, spansOf({&footprint, 1}), all.unsure);
+  Packer packer(layout, registrations(), all.unsure, tuning.pieces);
+  packer.addUploads(all.read | all.unsure);
+  packer.addRun({pass});
+  packer.addDownloads(all.sure | all.unsure);
+  Plan plan = {packer.take(), layout.bytes, layout.alignment, std::move(layout.pointers)};
+  // Padding may have made more than one step of it.
+  for (WorkId id = 1; id < plan.steps.size(); ++id)
+    plan.steps[id].after = {id - 1};
+  return plan;
+}
+
+Plan GpuPlanner::pipelinedPlan(const BlockBox &pass, const Footprint &footprint) {
+  std::vector<BlockBox> chunks = {pass};
+  if (mayCut)
+    chunks = cutIntoChunks(launch, pass, footprint, axisOrder(), tuning.chunk);
+  std::vector<Footprint> parts(chunks.size());
+  std::vector<Touched> touched(chunks.size());
+  forEach(chunks.size(), [&](size_t index) {
+    parts[index] = chunks[index] == pass ? footprint : launch.of({chunks[index]}, sharingFor(pass));
+    touched[index] = unionOf(parts[index]);
+  });
+
+  Touched all = unionOf(touched);
+  Layout layout = layOut(launch, traits, spansOf(parts), all.unsure);
+  Plan plan = {{}, layout.bytes, layout.alignment, layout.pointers};
+  Packer packer(layout, registrations(), all.unsure, tuning.pieces);
+  Pipeline pipeline(packer, all, plan.steps);
   for (size_t index = 0; index < chunks.size(); ++index)
     pipeline.addChunk(chunks[index], touched[index]);
   pipeline.addDownloads();
-  return result;
+  return plan;
 }
 
 void addCpuSteps(Plan &plan, const BlockSet &blocks, const Shape &shape, unsigned workers) {

@@ -21,9 +21,12 @@ struct GpuTuning {
 /// memory; it starts and ends with the host up to date.
 class GpuPlanner {
 public:
+  /// Calls its second argument with each number below its first, on any threads.
+  using ForEach = std::function<void(size_t, const std::function<void(size_t)> &)>;
+
   /// `mayCut` is false for a kernel that must run whole.
   GpuPlanner(const LaunchFootprints &launch, std::vector<PointerTraits> traits,
-             const BlockSet &blocks, bool mayCut, GpuTuning tuning);
+             const BlockSet &blocks, bool mayCut, GpuTuning tuning, ForEach forEach);
 
   bool finished() const { return pending.empty(); }
 
@@ -41,13 +44,16 @@ private:
   Sharing sharingFor(const BlockBox &pass) const;
   int64_t estimateBytes(const Footprint &footprint) const;
   bool cutFirstPass(int64_t memoryLimit);
-  Plan plan(const BlockBox &pass, const Footprint &footprint);
+  std::vector<ByteRange> registrations() const;
+  Plan shortPlan(const BlockBox &pass, const Footprint &footprint) const;
+  Plan pipelinedPlan(const BlockBox &pass, const Footprint &footprint);
 
   const LaunchFootprints &launch;
   std::vector<PointerTraits> traits;
   std::deque<BlockBox> pending;
   bool mayCut;
   GpuTuning tuning;
+  ForEach forEach;
   std::optional<AxisOrder> order;
   int64_t leastBytes = 0;
 };

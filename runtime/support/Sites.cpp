@@ -1,10 +1,12 @@
 #include "runtime/support/Sites.h"
 
+#include <atomic>
 #include <cstdio>
 #include <map>
 #include <memory>
 #include <string_view>
 #include <tuple>
+#include <unistd.h>
 
 namespace memcuda {
 namespace {
@@ -17,6 +19,8 @@ struct SiteTable {
       byPlace;
   std::vector<const SiteRecord *> inOrder;
 };
+
+std::atomic<pid_t> launcher = 0;
 
 SiteTable &siteTable() {
   static SiteTable &table = *new SiteTable;
@@ -64,12 +68,16 @@ SiteRecord &recordOf(const abi::Site &site) {
   auto known = table.byPlace.find({site.line, site.column, site.file, site.kernel});
   if (known != table.byPlace.end())
     return *known->second;
+  if (table.inOrder.empty())
+    launcher = getpid();
   auto created = std::make_unique<SiteRecord>(site);
   SiteRecord &record = *created;
   table.byPlace[{record.line, record.column, record.file, record.kernel}] = std::move(created);
   table.inOrder.push_back(&record);
   return record;
 }
+
+pid_t launchingProcess() { return launcher; }
 
 std::vector<const SiteRecord *> allSites() {
   SiteTable &table = siteTable();

@@ -3,11 +3,11 @@
 
 #include <memcuda/launch.h>
 
-#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <set>
 #include <string>
+#include <sys/types.h>
 #include <vector>
 
 namespace memcuda {
@@ -53,6 +53,8 @@ private:
 
 /// Records live as long as the process.
 SiteRecord &recordOf(const abi::Site &site);
+/// The process that made the first launch, or 0. A forked child inherits the records.
+pid_t launchingProcess();
 /// In the order of their first launches.
 std::vector<const SiteRecord *> allSites();
 

@@ -79,7 +79,7 @@ void writeStatisticsAtExit() {
   static const pid_t owner = getpid();
   [[maybe_unused]] static const int registered = std::atexit([] {
     const std::string &file = settings().statsFile;
-    if (file.empty() || (getpid() != owner && allSites().empty()))
+    if (file.empty() || getpid() != (launchingProcess() != 0 ? launchingProcess() : owner))
       return;
     if (file == "-")
       printTable(allSites());

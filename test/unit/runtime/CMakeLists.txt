@@ -1,0 +1,3 @@
+memcuda_add_unit_test(runtime_tests
+  SOURCES ExecutorTest.cpp MemoryTest.cpp PlannerTest.cpp SettingsTest.cpp
+  LIBRARIES memcuda_abi memcuda_core)
