@@ -47,7 +47,7 @@ struct Station {
   /// How many launching threads can stage for themselves at once.
   static constexpr unsigned callerSeats = 4;
   /// Work in a stream pays for a host callback per piece, so its pieces are larger.
-  static constexpr int64_t streamPieceBytes = 8 * MiB;
+  static constexpr int64_t streamPieceBytes = 16 * MiB;
   static constexpr unsigned streamSlots = 4;
 
   /// The right to use one stager's share of `callerRing`.

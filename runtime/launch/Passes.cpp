@@ -61,13 +61,14 @@ PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &ca
                          body(index);
                      });
 
+  PassOutcome outcome;
   int64_t limit = options.memoryLimit;
   while (!planner.finished()) {
     std::optional<Plan> plan = planner.planPass(limit - pageBytes);
     if (!plan) {
-      BlockSet left = planner.pendingBlocks();
-      left.insert(left.end(), options.alongsideOnCpu.begin(), options.alongsideOnCpu.end());
-      return {left, planner.leastBytesNeeded()};
+      outcome.left.push_back(planner.popPass());
+      outcome.bytesNeeded = std::max(outcome.bytesNeeded, planner.leastBytesNeeded());
+      continue;
     }
     int64_t bytes = PlanRun::blockBytesFor(*plan);
     DevicePool::Block block = station.pool.acquire(bytes, [&] { station.finishStreamWork(); });
@@ -87,7 +88,9 @@ PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &ca
       executor.execute(*run, &station);
     planner.popPass();
   }
-  return {};
+  outcome.left.insert(outcome.left.end(), options.alongsideOnCpu.begin(),
+                      options.alongsideOnCpu.end());
+  return outcome;
 }
 
 } // namespace memcuda

@@ -1,5 +1,6 @@
 #include "runtime/planning/Chunks.h"
 
+#include "runtime/planning/Packing.h"
 #include "runtime/support/Arithmetic.h"
 
 namespace memcuda {
@@ -16,7 +17,7 @@ bool isFragmented(const Footprint &footprint, int64_t leastRangeBytes) {
   constexpr size_t fewRanges = 32;
   size_t ranges = 0;
   for (const PointerFootprint &pointer : footprint)
-    ranges += (pointer.read | pointer.written()).withGapsClosed(256).rangeCount();
+    ranges += (pointer.read | pointer.written()).withGapsClosed(Packer::shortGapBytes).rangeCount();
   return ranges > fewRanges &&
          trafficOf(footprint) / static_cast<int64_t>(ranges) < leastRangeBytes;
 }

@@ -12,8 +12,6 @@ namespace {
 constexpr int64_t lineBytes = 64;
 /// Smaller pinned ranges are staged, since a slot's worth of them then moves at once.
 constexpr int64_t leastDirectBytes = 16 * KiB;
-/// Written ranges this close come back in one transfer. The gaps are not merged into the host.
-constexpr int64_t downloadGapBytes = 256;
 
 /// Calls `visit(window, range)` for each range of `bytes`, all of which lie in windows.
 template <class Visit> void forEachRange(const Layout &layout, const ByteSet &bytes, Visit visit) {
@@ -97,7 +95,7 @@ void Packer::addDownloads(const ByteSet &written) {
   for (bool isDirect : {true, false}) {
     for (const Window &window : layout.windows) {
       ByteSet moved =
-          isDirect ? direct & window.host : (staged & window.host).withGapsClosed(downloadGapBytes);
+          isDirect ? direct & window.host : (staged & window.host).withGapsClosed(shortGapBytes);
       for (ByteRange rest : moved) {
         while (!rest.empty()) {
           Transfer download = reserve(window, rest, isDirect);

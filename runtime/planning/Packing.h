@@ -17,6 +17,9 @@ public:
     int64_t direct;
   };
 
+  /// Written ranges this close come back in one transfer. The gaps are not merged into the host.
+  static constexpr int64_t shortGapBytes = 256;
+
   /// The slot that a step needs at most, masks and padding included.
   static constexpr int64_t slotBytesFor(int64_t staged) { return staged + staged / 8 + pageBytes; }
 

@@ -63,14 +63,17 @@ public:
     }
     WorkId run = add({.after = arrivalOf(inputs), .gpuBlocks = {blocks}});
 
-    for (auto &[earlier, bytes] : groupBy(writes, &Directory::State::writtenBy))
+    // Claiming the gaps between rows too only adds order, and keeps the directory small.
+    for (auto &[earlier, bytes] :
+         groupBy(writes.withGapsClosed(Packer::shortGapBytes), &Directory::State::writtenBy))
       directory.recordWrite(bytes, gpuMemory, earlier == noWork ? run : add({{earlier, run}}));
   }
 
   /// Each byte comes back once, after the last chunk that may write it.
   void addDownloads() {
-    for (auto &[writer, bytes] : groupBy(written, &Directory::State::writtenBy)) {
-      packer.addDownloads(bytes);
+    ByteSet claimed = directory.missingFrom(hostMemory, written.hull());
+    for (auto &[writer, bytes] : groupBy(claimed, &Directory::State::writtenBy)) {
+      packer.addDownloads(written & bytes);
       for (Step &step : packer.take()) {
         step.after = {writer};
         add(std::move(step));
@@ -170,6 +173,12 @@ std::optional<Plan> GpuPlanner::planPass(int64_t memoryLimit) {
       return result;
   } while (cutFirstPass(memoryLimit));
   return std::nullopt;
+}
+
+BlockBox GpuPlanner::popPass() {
+  BlockBox pass = pending.front();
+  pending.pop_front();
+  return pass;
 }
 
 /// Replaces the first pass by slices of the largest size that a sample says will fit.

@@ -33,9 +33,8 @@ public:
   /// The next pass, if the first pending blocks can be made to fit. It stays pending until
   /// `popPass`, so that it can be planned again for less memory.
   std::optional<Plan> planPass(int64_t memoryLimit);
-  void popPass() { pending.pop_front(); }
-
-  BlockSet pendingBlocks() const { return {pending.begin(), pending.end()}; }
+  /// Gives the blocks of the pass that was planned last, or that could not be.
+  BlockBox popPass();
   /// After `planPass` gave nothing: what the smallest possible pass would take.
   int64_t leastBytesNeeded() const { return leastBytes; }
 

@@ -196,7 +196,7 @@ TEST(Planner, SaysWhatItWouldTakeWhenNothingFits) {
   GpuPlanner planner = plannerFor(stencil);
   EXPECT_FALSE(planner.planPass(1 * MiB));
   EXPECT_GT(planner.leastBytesNeeded(), 4 * MiB);
-  EXPECT_EQ(planner.pendingBlocks(), stencil.grid());
+  EXPECT_EQ(planner.popPass(), stencil.footprints->grid());
 }
 
 } // namespace
