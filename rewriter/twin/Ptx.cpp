@@ -25,9 +25,11 @@ std::vector<StringRef> tokenize(StringRef text) {
       continue;
     }
     size_t length = std::max<size_t>(text.take_while(isWord).size(), 1);
-    if (text.front() == '"')
-      while (length < text.size() && text[length++] != '"')
-        length += text[length - 1] == '\\';
+    if (text.front() == '"') {
+      while (length < text.size() && text[length] != '"')
+        length += text[length] == '\\' ? 2 : 1;
+      ++length;
+    }
     tokens.push_back(text.take_front(length));
     text = text.substr(length);
   }

@@ -61,6 +61,7 @@ Constant *privateConstant(Module &module, Constant *value) {
 template <class Range> Constant *pointerArray(Module &module, const Range &values) {
   auto *pointer = PointerType::get(module.getContext(), 0);
   std::vector<Constant *> entries;
+  entries.reserve(range_size(values));
   for (Constant *value : values)
     entries.push_back(value ? value : ConstantPointerNull::get(pointer));
   return privateConstant(module,

@@ -1,6 +1,9 @@
 // The IR that the plugin gives. Any twin that is not named here fails the test.
+// FLAGS: -nocudainc
+// NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's own names.
 #define __device__ __attribute__((device))
 #define __global__ __attribute__((global))
+// NOLINTEND(bugprone-reserved-identifier)
 #include <__clang_cuda_builtin_vars.h>
 
 extern "C" {

@@ -26,8 +26,8 @@ static void require(bool holds, const char *text, int line) {
 
 constexpr unsigned threadsPerBlock = 64;
 constexpr unsigned unwritten = 0xffffffff;
-const dim3 grid(13, 7, 5);
-const dim3 block(8, 4, 2);
+constexpr dim3 grid(13, 7, 5);
+constexpr dim3 block(8, 4, 2);
 
 __constant__ unsigned weights[4];
 __device__ unsigned salt;
