@@ -92,7 +92,8 @@ private:
       return plain;
     Condition holds = conditions.of(condition);
     Limits inArm = afresh();
-    llvm::append_range(inArm.facts, conditions.implications(truth ? holds : conditions.negation(holds)));
+    llvm::append_range(inArm.facts,
+                       conditions.implications(truth ? holds : conditions.negation(holds)));
     ++inArm.nesting;
     return inArm.of(arm);
   }

@@ -15,12 +15,12 @@ using namespace llvm;
 namespace memcuda {
 namespace {
 
-bool endsThread(const Instruction &instruction) {
+bool mayEndThread(const Instruction &instruction) {
   const auto *call = dyn_cast<CallBase>(&instruction);
   if (!call)
     return false;
   const auto *assembly = dyn_cast<InlineAsm>(call->getCalledOperand());
-  return call->getIntrinsicID() == Intrinsic::nvvm_exit ||
+  return call->getIntrinsicID() == Intrinsic::nvvm_exit || callsUnseenCode(instruction) ||
          (assembly && Regex("(^|[^[:alnum:]_.])(exit|ret) *;").match(assembly->getAsmString()));
 }
 
@@ -91,7 +91,7 @@ Condition Translator::edge(const BasicBlock *from, const BasicBlock *to) {
 
 void Translator::findReach() {
   hasHiddenExit = any_of(functionsFrom(function), [](const Function *part) {
-    return any_of(instructions(*part), endsThread);
+    return any_of(instructions(*part), mayEndThread);
   });
   for (const BasicBlock *block : ReversePostOrderTraversal<const Function *>(&function)) {
     Condition any = block->isEntryBlock() ? Conditions::always : Conditions::never;

@@ -41,10 +41,14 @@ ReadOnlyVariables findVariables(const DeviceModule &module, const Function &kern
                                 const std::vector<Touch> &touches, abi::KernelTable &table) {
   SmallPtrSet<const Value *, 16> used;
   SmallPtrSet<const Value *, 16> written;
-  for (const Function *function : functionsFrom(kernel))
-    for (const Instruction &instruction : instructions(*function))
+  for (const Function *function : functionsFrom(kernel)) {
+    for (const Instruction &instruction : instructions(*function)) {
       for (const Value *operand : instruction.operands())
         addGlobalsIn(operand, used);
+      if (callsUnseenCode(instruction))
+        used.insert_range(module.variables);
+    }
+  }
   bool writesAnywhere = false;
   for (const Touch &touch : touches) {
     if (touch.kind == abi::AccessKind::Read)

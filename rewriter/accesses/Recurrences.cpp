@@ -9,27 +9,29 @@ using namespace llvm::PatternMatch;
 namespace memcuda {
 namespace {
 
-/// A value from before `loop` that `phi` or `next` must not exceed for the loop to go on.
-const Value *upperLimitOf(const PHINode &phi, const Value *next, const Loop &loop,
-                          const DominatorTree &dominators) {
-  for (const BasicBlock *block : loop.blocks()) {
-    CmpPredicate predicate;
-    Value *limit = nullptr;
-    BasicBlock *ifTrue = nullptr;
-    BasicBlock *ifFalse = nullptr;
-    auto test =
-        m_c_ICmp(predicate, m_CombineOr(m_Specific(&phi), m_Specific(next)), m_Value(limit));
-    if (!match(block->getTerminator(), m_Br(test, ifTrue, ifFalse)) ||
-        loop.contains(ifTrue) == loop.contains(ifFalse) || !loop.isLoopInvariant(limit) ||
-        !dominators.dominates(block, loop.getLoopLatch()))
-      continue;
-    CmpInst::Predicate stays = predicate;
-    if (loop.contains(ifFalse))
-      stays = CmpInst::getInversePredicate(stays);
-    if (ICmpInst::isLT(stays) || ICmpInst::isLE(stays))
-      return limit;
-  }
-  return nullptr;
+/// The loop goes on only while `value` is below `limit`, or at it if the predicate allows that.
+struct UpperLimit {
+  const Value *value;
+  CmpInst::Predicate predicate;
+  const Value *limit;
+};
+
+std::optional<UpperLimit> upperLimitAt(const BasicBlock &block, const Loop &loop) {
+  CmpPredicate predicate;
+  Value *left = nullptr;
+  Value *right = nullptr;
+  BasicBlock *ifTrue = nullptr;
+  BasicBlock *ifFalse = nullptr;
+  if (!match(block.getTerminator(),
+             m_Br(m_ICmp(predicate, m_Value(left), m_Value(right)), ifTrue, ifFalse)) ||
+      loop.contains(ifTrue) == loop.contains(ifFalse) || ICmpInst::isEquality(predicate))
+    return std::nullopt;
+  UpperLimit test = {left, predicate, right};
+  if (loop.contains(ifFalse))
+    test.predicate = CmpInst::getInversePredicate(test.predicate);
+  if (ICmpInst::isGT(test.predicate) || ICmpInst::isGE(test.predicate))
+    test = {right, CmpInst::getSwappedPredicate(test.predicate), left};
+  return loop.isLoopInvariant(test.limit) ? std::optional(test) : std::nullopt;
 }
 
 } // namespace
@@ -111,9 +113,18 @@ std::optional<Translator::Increment> Translator::incrementOf(const Value *next, 
     return std::nullopt;
   }
 
+  if (const auto *carried = dyn_cast<PHINode>(instruction);
+      carried && loops.isLoopHeader(carried->getParent())) {
+    const Loop &inner = *loops.getLoopFor(carried->getParent());
+    std::optional<NodeId> total = &inner == &loop ? std::nullopt : totalIncrement(*carried, inner);
+    std::optional<Increment> base =
+        total ? through(carried->getIncomingValueForBlock(inner.getLoopPredecessor()))
+              : std::nullopt;
+    return base ? plus(*base, Op::Add, total) : std::nullopt;
+  }
+
   // Paths that meet must add the same, or small constants.
-  if (!isa<SelectInst, PHINode>(instruction) ||
-      (isa<PHINode>(instruction) && loops.isLoopHeader(instruction->getParent())))
+  if (!isa<SelectInst, PHINode>(instruction))
     return std::nullopt;
   std::optional<Increment> merged;
   for (const Value *arm :
@@ -135,6 +146,30 @@ std::optional<Translator::Increment> Translator::incrementOf(const Value *next, 
               std::max(first + merged->optional, second + step->optional) - least};
   }
   return merged;
+}
+
+/// What a plain counting loop adds to `phi` from its start to its end.
+std::optional<NodeId> Translator::totalIncrement(const PHINode &phi, const Loop &loop) {
+  const BasicBlock *header = loop.getHeader();
+  const BasicBlock *latch = loop.getLoopLatch();
+  const BasicBlock *entry = loop.getLoopPredecessor();
+  std::optional<UpperLimit> test = upperLimitAt(*header, loop);
+  const auto *index = test ? dyn_cast<PHINode>(test->value) : nullptr;
+  if (!latch || !entry || loop.getExitingBlock() != header || !index ||
+      index->getParent() != header || widthOf(index) > 64 ||
+      !match(index->getIncomingValueForBlock(latch), m_AddLike(m_Specific(index), m_One())))
+    return std::nullopt;
+  std::optional<Increment> step = incrementOf(phi.getIncomingValueForBlock(latch), phi, loop, 0);
+  if (!step || step->optional != 0)
+    return std::nullopt;
+
+  NodeId first = value(index->getIncomingValueForBlock(entry));
+  NodeId one = nodes.constant(widthOf(index), CmpInst::isNonStrictPredicate(test->predicate));
+  NodeId end = nodes.binary(Op::Add, value(test->limit), one);
+  end = nodes.binary(CmpInst::isSigned(test->predicate) ? Op::MaxSigned : Op::MaxUnsigned, first,
+                     end);
+  NodeId count = nodes.resize(nodes.binary(Op::Subtract, end, first), widthOf(&phi), false);
+  return nodes.binary(Op::Multiply, count, step->fixed);
 }
 
 /// `size /= 2` stays between its start and zero.
@@ -165,7 +200,12 @@ std::optional<NodeId> Translator::growing(const PHINode &phi, const Value *next,
   else
     return std::nullopt;
 
-  const Value *limit = upperLimitOf(phi, next, loop, dominators);
+  const Value *limit = nullptr;
+  for (const BasicBlock *block : loop.blocks())
+    if (std::optional<UpperLimit> test = upperLimitAt(*block, loop);
+        test && (test->value == &phi || test->value == next) &&
+        dominators.dominates(block, loop.getLoopLatch()))
+      limit = test->limit;
   if (!limit)
     return std::nullopt;
   NodeId largest = nodes.binary(Op::MaxUnsigned, start, value(limit));

@@ -154,13 +154,18 @@ StringRef otherDependence(const Instruction &instruction) {
   if (isa<FenceInst>(instruction) ||
       (call && (fence.match(calleeName(*call)) || fence.match(assemblyOf(*call)))))
     return "a memory fence";
-  if (call && !isLibraryCall(*call) &&
-      (!call->getCalledFunction() || call->getCalledFunction()->isDeclaration()))
+  if (callsUnseenCode(instruction))
     return "a call to a function whose body is not visible";
   return "";
 }
 
 } // namespace
+
+bool callsUnseenCode(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  return call && !isLibraryCall(*call) &&
+         (!call->getCalledFunction() || call->getCalledFunction()->isDeclaration());
+}
 
 std::vector<Touch> findTouches(const Function &kernel, const Origins &origins) {
   std::vector<Touch> touches;

@@ -16,6 +16,9 @@ struct Touch {
   const llvm::Value *length = nullptr;
 };
 
+/// Whether it calls a function that is defined elsewhere, or chosen at run time.
+bool callsUnseenCode(const llvm::Instruction &instruction);
+
 /// In the order of the code.
 std::vector<Touch> findTouches(const llvm::Function &kernel, const Origins &origins);
 

@@ -71,6 +71,7 @@ private:
   std::optional<NodeId> recurrence(const llvm::PHINode &phi, const llvm::Loop &loop);
   std::optional<Increment> incrementOf(const llvm::Value *next, const llvm::PHINode &phi,
                                        const llvm::Loop &loop, unsigned depth);
+  std::optional<NodeId> totalIncrement(const llvm::PHINode &phi, const llvm::Loop &loop);
   std::optional<NodeId> shrinking(const llvm::PHINode &phi, const llvm::Value *next, NodeId start);
   std::optional<NodeId> growing(const llvm::PHINode &phi, const llvm::Value *next, NodeId start,
                                 const llvm::Loop &loop);

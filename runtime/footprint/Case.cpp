@@ -88,13 +88,18 @@ Form Case::toInteger(const Form &form, unsigned width, Sign sign) {
   Interval range = system.quickRange(form);
   if (type.contains(range))
     return form;
+  auto otherwise = [&] {
+    Form wrapped = form.wrappedTo(width);
+    bool same = wrapped.constant == form.constant && wrapped.hasTermsOf(form);
+    return same ? opaque(type) : toInteger(wrapped, width, sign);
+  };
   if (!range.isModest())
-    return opaque(type);
+    return otherwise();
   range = system.range(form);
   Wide wraps = floorDivide(range.low - type.low, type.count());
   Wide mostWraps = floorDivide(range.high - type.low, type.count());
   if (mostWraps - wraps > maxWraps)
-    return opaque(type);
+    return otherwise();
   for (; wraps < mostWraps; ++wraps) {
     std::optional<bool> here = atMost(form, type.high + wraps * type.count());
     if (!here)
@@ -123,7 +128,9 @@ Form Case::value(NodeId id) {
     return leaf(node).wrappedTo(node.width);
   if (auto known = values.find(id); known != values.end())
     return system.folded(known->second);
-  return values[id] = system.folded(compute(node, id)).wrappedTo(node.width);
+  // In `i % n * pitch` large terms cancel, which they would not if each had wrapped by itself.
+  Form computed = system.folded(compute(node, id));
+  return values[id] = computed.wrappedTo(computed.isConstant() ? node.width : 64);
 }
 
 Form Case::leaf(const Node &node) {

@@ -87,8 +87,8 @@ private:
     std::optional<Form> form = unwrapped(id);
     if (!form)
       return std::nullopt;
-    Form start = form->wrappedTo(nodes[id].width);
-    int64_t step = start[counter];
+    int64_t step = form->wrappedTo(nodes[id].width)[counter];
+    Form start = form->wrappedTo(64);
     start.set(counter, 0);
     Form result = owner.toInteger(start, nodes[id].width, sign);
     result.set(counter, step);

@@ -177,6 +177,19 @@ TEST(Forms, LinearIndexTakenApart) {
             "in: reads [138000, 266000); out: writes [128000, 256000)");
 }
 
+TEST(Forms, GridStrideTransposeWithLargeFactors) {
+  Launch launch =
+      line("for (int i = x; i < 3 * n; i += threads) out[i % 3 * n + i / 3] = 0;", 12'000'000);
+  EXPECT_EQ(launch.whole(), "out: writes [0, 36000000)");
+}
+
+TEST(Forms, CursorThatRunsThroughNestedLoops) {
+  Launch launch = line(R"(float *next = out + x * 5 * n;
+    for (int row = -2; row <= 2; ++row)
+      for (int column = 0; column < n; ++column) *next++ = 0;)");
+  EXPECT_EQ(launch.of(thirdBlock), "out: writes [1280000, 1920000)");
+}
+
 TEST(Forms, WarpPerRow) {
   Launch launch = line(R"(int row = x / 32, lane = threadIdx.x % 32;
     float sum = 0;

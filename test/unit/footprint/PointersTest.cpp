@@ -90,6 +90,14 @@ TEST(Writes, AreUnsureWhereAThreadMayEndUnseen) {
             "a: writes [0, 32); b: reads [0, 1)");
 }
 
+TEST(Variables, MayAllChangeInCodeThatIsNotSeen) {
+  const char *before = "__device__ int total; __constant__ int size; __device__ void elsewhere();";
+  EXPECT_THAT(withBody("a[i] = size;", before).table.usedVariables, testing::SizeIs(1));
+  Launch launch = withBody("elsewhere();", before);
+  EXPECT_THAT(launch.table.usedVariables, testing::SizeIs(2));
+  EXPECT_THAT(launch.table.writtenVariables, testing::SizeIs(1));
+}
+
 TEST(Blocks, DependOnEachOtherThroughOrderedMemory) {
   auto obstacle = [](const char *body) { return withBody(body).table.chunkObstacle.what; };
   EXPECT_EQ(obstacle("__nvvm_atom_add_gen_i(a, b[i]);"), "");

@@ -82,6 +82,8 @@ private:
   }
 
   Expression uniform() {
+    if (strays(3))
+      return literal(random.oneOf({40'000, 1 << 16, 100'000'007, 1 << 30}));
     if (random.percent(50))
       return literal(random.oneOf({1, 1, 2, 2, 3, 4, 5, 7, 8, 16, 32, 100}));
     if (random.percent(15))
@@ -234,6 +236,27 @@ private:
     }
   }
 
+  /// A variable that advances in the innermost of two loops.
+  void addCursor(std::vector<Statement> &statements) {
+    bool isPointer = random.percent(50);
+    Expression start = isPointer ? binary(parameter(0), "+", integer(1)) : integer(1);
+    Local cursor = declare(isPointer ? pointerType : integerType(), start, statements);
+    Statement touch = isPointer ? access(true, cursor.value, elements[0], literal(0))
+                                : access(true, parameter(0), elements[0], cursor.value);
+    std::vector<Statement> body = {touch, update(cursor, "+", uniform())};
+    size_t outerIntegers = integers.size();
+    for (int level = 0; level < 2; ++level) {
+      std::vector<Statement> nest;
+      Local index = declare(integerType(), literal(random.between(-1, 2)), nest);
+      std::string_view symbol = random.oneOf({"<", "<="});
+      nest.push_back(loop(LoopForm::For, binary(index.value, symbol, uniform()),
+                          update(index, "+", literal(1)), sequence(body)));
+      body = nest;
+    }
+    integers.resize(outerIntegers);
+    statements.push_back(sequence(body));
+  }
+
   void addStatement(int depth, std::vector<Statement> &statements) {
     int kind = random.between(0, depth > 0 ? 13 : 6);
     if (kind <= 2) {
@@ -257,6 +280,8 @@ private:
       Statement ifTrue = block(depth - 1);
       statements.push_back(
           branch(test, ifTrue, random.percent(30) ? block(depth - 1) : sequence({})));
+    } else if (random.percent(10)) {
+      addCursor(statements);
     } else {
       addLoop(depth, statements);
     }
