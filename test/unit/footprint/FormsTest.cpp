@@ -275,6 +275,11 @@ TEST(Forms, IndexThatWraps) {
   EXPECT_EQ(line("out[(unsigned char)x] = 0;").whole(), "out: writes [0, 256)");
 }
 
+TEST(Forms, LoopThatWrapsPastItsLimitGoesOn) {
+  EXPECT_EQ(line("for (unsigned char k = 0; k < n; k += 101) out[k] = 0;", 250).whole(),
+            "out: about may write [0, 250)");
+}
+
 TEST(Forms, IndexFromDataIsUnboundedUnlessLimited) {
   EXPECT_EQ(line("out[(int)in[x]] = 0;").whole(), "in: reads [0, 1024); out: unbounded");
   for (const char *body :
