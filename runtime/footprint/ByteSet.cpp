@@ -61,6 +61,9 @@ ByteSet operator|(const ByteSet &a, const ByteSet &b) {
 }
 
 ByteSet operator&(const ByteSet &a, const ByteSet &b) {
+  // Each range of `a` costs a search in `b`.
+  if (a.rangeCount() > b.rangeCount())
+    return b & a;
   ByteSet result;
   for (ByteRange range : a.overlapping(b.hull()))
     for (ByteRange other : b.overlapping(range))

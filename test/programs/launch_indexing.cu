@@ -4,7 +4,6 @@
 #include <cstdint>
 
 constexpr int width = 301, height = 203, pitch = 320, n = width * height;
-const dim3 tile(32, 8), tiles(blocks(width, 32), blocks(height, 8));
 
 __global__ void blur(const int *in, int *out) {
   int x = globalX(), y = globalY(), sum = 0;
@@ -35,6 +34,7 @@ __global__ void laplace(const int *in, int *out, int side) {
 }
 
 static void grids() {
+  const dim3 tile(32, 8), tiles(blocks(width, 32), blocks(height, 8));
   const int *in = fenced(n);
   std::vector<int> out(pitch * height, -1);
 #pragma memcuda launch

@@ -33,15 +33,17 @@ static void launchAndCheck() {
 /// Set for a child whose launches are all to fail.
 static const char *const expectedError = std::getenv("EXPECTED_ERROR");
 
-/// It is older than the runtime's and CUDA's own state, and so outlives both.
-static const struct Bookends {
-  Bookends() { launch(); }
-  ~Bookends() { launch(); }
-  static void launch() {
-    if (!expectedError)
-      launchAndCheck();
-  }
-} bookends;
+static bool launchOutsideMain() noexcept {
+  if (!expectedError)
+    launchAndCheck();
+  return true;
+}
+
+/// It is older than the runtime's and CUDA's own state, and so is destroyed after both.
+static const struct Last {
+  ~Last() { launchOutsideMain(); }
+} last;
+[[maybe_unused]] static const bool first = launchOutsideMain();
 
 static void badLaunches() {
   int untouched = -1;

@@ -242,26 +242,38 @@ auto noteElements(const Pointer &pointer, Size count) -> decltype(void(pointer.g
 
 } // namespace detail
 
-inline auto noting(void *(*allocate)(Size)) {
-  return [allocate](Size bytes) { return detail::noted(allocate(bytes), bytes); };
-}
-template <class First> auto noting(void *(*allocate)(First, Size)) {
-  return
-      [allocate](First first, Size bytes) { return detail::noted(allocate(first, bytes), bytes); };
-}
-inline auto noting(int (*allocate)(void **, Size, Size)) {
-  return [allocate](void **block, Size alignment, Size bytes) {
+/// Calls an allocation function of the C library, and notes the block that it gives.
+template <class Result, class First, class... Others> struct Noting {
+  /// `malloc`.
+  void *operator()(Size bytes) const { return detail::noted(allocate(bytes), bytes); }
+  /// `realloc` and `aligned_alloc`.
+  void *operator()(First first, Size bytes) const {
+    return detail::noted(allocate(first, bytes), bytes);
+  }
+  /// `posix_memalign`.
+  int operator()(void **block, Size alignment, Size bytes) const {
     int error = allocate(block, alignment, bytes);
     if (!error)
       detail::noted(*block, bytes);
     return error;
-  };
+  }
+
+  Result (*allocate)(First, Others...);
+};
+template <class Result, class First, class... Others>
+Noting<Result, First, Others...> noting(Result (*allocate)(First, Others...)) {
+  return {allocate};
 }
-inline auto notingProduct(void *(*allocate)(Size, Size)) {
-  return [allocate](Size count, Size each) {
+
+/// The same for `calloc`.
+struct NotingProduct {
+  void *operator()(Size count, Size each) const {
     return detail::noted(allocate(count, each), count * each);
-  };
-}
+  }
+
+  void *(*allocate)(Size, Size);
+};
+inline NotingProduct notingProduct(void *(*allocate)(Size, Size)) { return {allocate}; }
 
 template <class Count> Count counted(Count count, detail::PendingCount &&pending = {}) {
   pending.count = static_cast<Size>(count);
