@@ -70,6 +70,7 @@ MEMCUDA_STORE(__stcg) MEMCUDA_STORE(__stcs) MEMCUDA_STORE(__stwb)
 template <class = void> __device__ float __tanhf(float x) { return tanhf(x); }
 
 #undef __managed__
+#define __managed__ __attribute__((device))
 )";
 
 /// Moves the spaces out of `kernel << <grid, block>> >(arguments)`, which nvcc accepts and some
@@ -149,8 +150,7 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> dialectFileSystem(StringRef buil
                      llvm::MemoryBuffer::getMemBufferCopy(text.str()));
   };
   add("__clang_cuda_builtin_vars.h", builtinVariables);
-  add(dialectHeader, additions + "#define __managed__ __attribute__((device, section(\"" +
-                         managedSection + "\")))\n");
+  add(dialectHeader, additions);
   auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
       llvm::makeIntrusiveRefCnt<JoiningFileSystem>());
   files->pushOverlay(headers);

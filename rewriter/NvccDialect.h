@@ -8,9 +8,6 @@ namespace memcuda {
 /// The header that must be included after Clang's own CUDA headers.
 inline constexpr const char *dialectHeader = "memcuda_nvcc_dialect.h";
 
-/// A `__managed__` variable is a device variable in this section.
-inline constexpr llvm::StringLiteral managedSection = "memcuda.managed";
-
 /// The real files, with memcuda's headers added to Clang's in `builtinHeaders`, and with launches
 /// spelled as Clang wants them.
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> dialectFileSystem(llvm::StringRef builtinHeaders);

@@ -1,6 +1,5 @@
 #include "rewriter/accesses/DeviceModule.h"
 
-#include "rewriter/NvccDialect.h"
 #include "rewriter/accesses/UserLine.h"
 
 #include "clang/AST/ASTContext.h"
@@ -192,8 +191,7 @@ private:
     // The host may store to it at any time, even where this parse does not see that it does.
     variable.setConstant(isConst);
     variable.setExternallyInitialized(!isConst);
-    if (variable.getSection() != managedSection)
-      result.variables.push_back(&variable);
+    result.variables.push_back(&variable);
   }
 
   DeviceModule &result;

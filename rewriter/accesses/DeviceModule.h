@@ -32,8 +32,7 @@ struct DeviceModule {
   std::unique_ptr<llvm::LLVMContext> context;
   std::unique_ptr<llvm::Module> module;
   std::vector<DeviceKernel> kernels;
-  /// The `__device__` and `__constant__` variables that it defines. A `__managed__` one is not
-  /// among them: the host writes to it without a call, so no copy of it could be kept up to date.
+  /// The `__device__`, `__constant__` and `__managed__` variables that it defines.
   std::vector<const llvm::GlobalVariable *> variables;
   std::vector<UnreadFunction> unread;
   /// Whether the user's own code looks at `__CUDA_ARCH__`.

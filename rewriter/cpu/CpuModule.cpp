@@ -1,6 +1,5 @@
 #include "rewriter/cpu/CpuModule.h"
 
-#include "rewriter/NvccDialect.h"
 #include "rewriter/cpu/BlockLoops.h"
 #include "rewriter/cpu/HostTarget.h"
 #include "rewriter/cpu/Lowering.h"
@@ -45,8 +44,7 @@ void internalise(Module &module) {
     if (object.isDeclaration())
       continue;
     object.setComdat(nullptr);
-    if (object.getSection() != managedSection)
-      object.setSection("");
+    object.setSection("");
     object.setLinkage(GlobalValue::InternalLinkage);
     if (isa<Function>(object))
       object.setName(object.getName() + ".cpu");

@@ -1,6 +1,5 @@
 #include "rewriter/cpu/Obstacles.h"
 
-#include "rewriter/NvccDialect.h"
 #include "rewriter/accesses/UserLine.h"
 #include "rewriter/cpu/ThreadContext.h"
 #include "rewriter/cpu/Variables.h"
@@ -156,8 +155,6 @@ std::string checkGlobal(const GlobalValue &global, const GlobalSet &provided) {
     return "the alias " + quoted(global);
   if (isShared(*variable))
     return "";
-  if (variable->getSection() == managedSection)
-    return "the __managed__ variable " + quoted(global);
   if (variable->isDeclaration())
     return "the variable " + quoted(global) + ", which is defined in another file";
   if (!isImmutable(*variable)) {
