@@ -175,6 +175,7 @@ public:
     const Shape &shape = call.shape;
     abi::TwinBlocks part = {};
     std::vector<void *> arguments;
+    arguments.reserve(call.kernel->table->parameters.size() + 1);
     for (const abi::Parameter &parameter : call.kernel->table->parameters)
       arguments.push_back(const_cast<std::byte *>(&call.arguments[parameter.offset]));
     arguments.push_back(&part);

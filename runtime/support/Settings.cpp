@@ -61,9 +61,11 @@ unsigned usableCores() {
 }
 
 template <class T, class Field> bool assign(std::optional<T> parsed, Field &field) {
-  if (parsed)
-    field = *parsed;
-  return parsed.has_value();
+  if (!parsed)
+    return false;
+  const T &value = *parsed;
+  field = value;
+  return true;
 }
 
 } // namespace

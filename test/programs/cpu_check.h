@@ -42,12 +42,14 @@ struct Probe {
   }                                                                                                \
   __device__ __forceinline__ void name##Body(Probe in, int &passed, int &failed)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a kernel's name.
 #define RUN_CHECKS(kernel)                                                                         \
   do {                                                                                             \
     Tally tally;                                                                                   \
     _Pragma("memcuda launch") kernel<<<1, 1>>>(&tally, Probe{0});                                  \
     allPassed &= tally.passed > 0 && tally.failed == 0;                                            \
   } while (0)
+// NOLINTEND(bugprone-macro-parentheses)
 
 __device__ inline bool near(double value, double expected, double tolerance) {
   return fabs(value - expected) <= tolerance * fabs(expected);

@@ -125,7 +125,7 @@ static void checkAtomics() {
   EXPECT(totals.highest == 5 && totals.largest == UINT_MAX);
   EXPECT(totals.up == count % 7 && totals.down == 7 - count % 7);
   EXPECT(totals.any == 0xfffff && totals.all == 0xfff00000 && totals.odd == count);
-  EXPECT(totals.single == count / 2 && totals.precise == count / 4 && totals.wide >> 32 == count);
+  EXPECT(totals.single * 2 == count && totals.precise * 4 == count && totals.wide >> 32 == count);
   EXPECT(totals.taken == count - 1 && totals.standard == 3 * count);
 }
 
