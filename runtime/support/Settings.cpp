@@ -61,11 +61,9 @@ unsigned usableCores() {
 }
 
 template <class T, class Field> bool assign(std::optional<T> parsed, Field &field) {
-  if (!parsed)
-    return false;
-  const T &value = *parsed;
-  field = value;
-  return true;
+  if (parsed)
+    field = *parsed; // NOLINT(bugprone-optional-value-conversion): only some fields are optional.
+  return parsed.has_value();
 }
 
 } // namespace
