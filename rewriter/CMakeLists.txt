@@ -5,6 +5,7 @@ target_compile_definitions(memcuda_frontend PRIVATE
 
 add_subdirectory(sites)
 add_subdirectory(emission)
+add_subdirectory(residency)
 add_subdirectory(accesses)
 add_subdirectory(cpu)
 add_subdirectory(twin)

@@ -37,9 +37,13 @@ target_link_libraries(memcuda_runtime
   PRIVATE memcuda_abi memcuda_core nlohmann_json::nlohmann_json)
 target_include_directories(memcuda_runtime SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 
-foreach(header launch.h memcuda.h)
-  configure_file(include/memcuda/${header} ${PROJECT_BINARY_DIR}/include/memcuda/${header} COPYONLY)
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/memcuda/*.h)
+foreach(header IN LISTS headers)
+  configure_file(${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
 endforeach()
 
 add_subdirectory(calls)
+add_subdirectory(check)
 add_subdirectory(cpu)
+add_subdirectory(pinned)
+add_subdirectory(residency)

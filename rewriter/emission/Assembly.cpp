@@ -46,7 +46,7 @@ public:
     }
     inlineRepeatedIncluders();
     FileID main = sources.getMainFileID();
-    return "#include <memcuda/launch.h>\n" +
+    return "#include <memcuda/rewritten.h>\n" +
            lineDirective(sources, sources.getLocForStartOfFile(main)) + render(main);
   }
 

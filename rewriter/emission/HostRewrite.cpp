@@ -3,6 +3,7 @@
 #include "pragmas/DirectiveReader.h"
 #include "rewriter/emission/Assembly.h"
 #include "rewriter/emission/RuntimeCalls.h"
+#include "rewriter/residency/Unasked.h"
 #include "rewriter/sites/HostAnalysis.h"
 
 #include "clang/AST/ASTConsumer.h"
@@ -45,6 +46,9 @@ public:
       return;
 
     TokenEdits edits(preprocessor, stream);
+    keepUnasked(
+        context, directives, [this](SourceRange range) { return canEdit(range); }, stream, facts,
+        edits);
     addRuntimeCalls(facts, stream, edits);
     result.text = assembleText(preprocessor, includes.inclusions(), edits.splices(), includePaths);
     for (LaunchFacts &launch : facts.launches)

@@ -42,12 +42,20 @@ struct LaunchInstance {
   bool isDefinedHere = false;
 };
 
+/// A line of the report.
+struct Remark {
+  abi::SourceLine where;
+  std::string text;
+};
+
 struct LaunchSite {
   /// Where the launch statement begins.
   abi::SourceLine where;
   /// Whether the directive says `device(cpu)`.
   bool onCpu = false;
   std::vector<LaunchInstance> instances;
+  /// Whether its data stays on the GPU unasked, and if not, why.
+  std::vector<Remark> residency;
 };
 
 } // namespace memcuda

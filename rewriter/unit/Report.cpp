@@ -260,6 +260,8 @@ void reportLaunches(ArrayRef<LaunchSite> sites, const DeviceUnit *unit, Diagnost
                           false);
       }
     }
+    for (const Remark &remark : site.residency)
+      diagnostics.print(remark.where, SourceMgr::DK_Remark, remark.text);
   }
   for (size_t index = 0; index < launched.size(); ++index) {
     const Function &kernel = *unit->kernel(index).function;

@@ -2,6 +2,7 @@
 // whole grid on the GPU, to the CPU in place, to an error.
 #include "runtime/launch/Launch.h"
 
+#include "runtime/check/Check.h"
 #include "runtime/devices/CudaGpu.h"
 #include "runtime/launch/Checks.h"
 #include "runtime/launch/ConstantMemory.h"
@@ -11,7 +12,7 @@
 #include "runtime/memory/RangeLock.h"
 #include "runtime/support/Text.h"
 
-#include <memcuda/memcuda.h>
+#include <memcuda/error.h>
 
 #include <cmath>
 #include <pthread.h>
@@ -59,7 +60,15 @@ public:
     Obstacles obstacles = findObstacles(call, arguments, footprints ? &*footprints : nullptr);
     double share = chooseCpuShare(obstacles);
     try {
-      run(share, obstacles);
+      if (!settings().check)
+        return run(share, obstacles);
+      waitForEarlierWork();
+      check::launch({clauses, call, arguments, footprints ? &*footprints : nullptr, obstacles, site,
+                     [&] { run(share, obstacles); },
+                     [&](const KernelCall &checked) {
+                       RangeLock exclusive(contestedBytes());
+                       runOnCpu(grid(), obstacles, &checked);
+                     }});
     } catch (const std::runtime_error &error) {
       throw std::runtime_error(error.what() + lostOutputsText());
     }
@@ -232,7 +241,8 @@ private:
       runOnCpu(onCpu, obstacles);
   }
 
-  void runOnCpu(const BlockSet &blocks, const Obstacles &obstacles) {
+  void runOnCpu(const BlockSet &blocks, const Obstacles &obstacles,
+                const KernelCall *checked = nullptr) {
     counters.blocksOnCpu += blockCount(blocks);
     // With a real GPU the variables live there, and CPU kernels share one copy of them.
     static std::mutex &variableCopies = *new std::mutex;
@@ -251,7 +261,7 @@ private:
     });
 
     BlockSet inPlace = blocks;
-    if (obstacles.toCopying.empty() && std::ranges::count(strays, true) > 0) {
+    if (!checked && obstacles.toCopying.empty() && std::ranges::count(strays, true) > 0) {
       // A read past the array would fault here, though not on a GPU, so it gets a padded copy.
       Counters ignored;
       inPlace = runPasses(machine.executor, machine.cpuWithCopies(), call, *footprints, traits(),
@@ -260,7 +270,7 @@ private:
     }
     Plan plan;
     addCpuSteps(plan, inPlace, call.shape, machine.executor.threads());
-    machine.executor.execute(PlanRun(std::move(plan), call, nullptr), nullptr);
+    machine.executor.execute(PlanRun(std::move(plan), checked ? *checked : call, nullptr), nullptr);
 
     forEachVariable(table.writtenVariables, [&](const KernelVariable &variable) {
       writeVariable(variable.symbol, variable.storage, clauses.stream);

@@ -89,6 +89,8 @@ Settings readSettings(const std::function<const char *(const char *)> &variable)
        [&](auto text) { return assign(parseSize(text), result.chunkBytes); });
   read("MEMCUDA_GPU_MEMORY", size,
        [&](auto text) { return assign(parseSize(text), result.gpuMemory); });
+  read("MEMCUDA_CHECK", "0 or 1",
+       [&](auto text) { return assign(parseNumber(text, 0, 1), result.check); });
   read("MEMCUDA_SEED", "a whole number",
        [&](auto text) { return assign(parseNumber<uint64_t>(text, 0, UINT64_MAX), result.seed); });
   if (const char *file = variable("MEMCUDA_STATS"))

@@ -20,6 +20,7 @@ struct Settings {
   int64_t gpuMemory = INT64_MAX;
   /// Empty for none, and "-" for a table.
   std::string statsFile;
+  bool check = false;
   /// Orders the work of emulated GPUs.
   uint64_t seed = 1;
 

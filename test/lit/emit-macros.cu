@@ -5,7 +5,7 @@
 // RUN: %emulated %t | FileCheck %s --check-prefix=OUTPUT
 // OUTPUT: ok
 
-// CHECK:      {{^}}#include <memcuda/launch.h>
+// CHECK:      {{^}}#include <memcuda/rewritten.h>
 // CHECK-NEXT: {{^}}#line 1 "{{.*}}emit-macros.cu"
 #include "../programs/check.h"
 

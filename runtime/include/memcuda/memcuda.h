@@ -1,14 +1,53 @@
 // The C++ names of memcuda. A program that only uses directives need not include this.
 #pragma once
 
-#include <stdexcept>
+#include <memcuda/allocator.h>
+#include <memcuda/error.h>
+#include <memcuda/residency.h>
+
+#include <cstddef>
 
 namespace memcuda {
+namespace detail {
 
-/// Thrown by an annotated launch. The text has the launch's file and line, and the cause.
-class Error : public std::runtime_error {
-public:
-  using std::runtime_error::runtime_error;
-};
+template <class Element>
+void applyToRange(void (*directive)(abi::Ranges &), const abi::Site &site, abi::Role role,
+                  const Element *pointer, std::size_t count) {
+  abi::Ranges ranges(site);
+  directive(ranges.add(role, "pointer[0:count]", pointer, 0, count));
+}
+
+} // namespace detail
+
+// The directives of the same names, for files that memcuda does not compile. Counts are in
+// elements. The last two parameters only say where an error comes from.
+
+template <class Element>
+void map(const Element *pointer, std::size_t count, const char *file = __builtin_FILE(),
+         unsigned line = __builtin_LINE()) {
+  detail::applyToRange(abi::map, {file, line, 0, "map"}, abi::Role::Keep, pointer, count);
+}
+
+template <class Element>
+void unmap(const Element *pointer, std::size_t count, const char *file = __builtin_FILE(),
+           unsigned line = __builtin_LINE()) {
+  detail::applyToRange(abi::unmap, {file, line, 0, "unmap"}, abi::Role::CopyBack, pointer, count);
+}
+
+// NOLINTBEGIN(readability-identifier-naming): spelled as the directives are.
+
+template <class Element>
+void update_host(const Element *pointer, std::size_t count, const char *file = __builtin_FILE(),
+                 unsigned line = __builtin_LINE()) {
+  detail::applyToRange(abi::update, {file, line, 0, "update"}, abi::Role::Host, pointer, count);
+}
+
+template <class Element>
+void update_device(const Element *pointer, std::size_t count, const char *file = __builtin_FILE(),
+                   unsigned line = __builtin_LINE()) {
+  detail::applyToRange(abi::update, {file, line, 0, "update"}, abi::Role::Device, pointer, count);
+}
+
+// NOLINTEND(readability-identifier-naming)
 
 } // namespace memcuda

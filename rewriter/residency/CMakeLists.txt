@@ -1,0 +1,1 @@
+target_sources(memcuda_emission PRIVATE Unasked.cpp)

@@ -1,0 +1,36 @@
+// What one execution of a residency directive said.
+#pragma once
+
+#include "runtime/footprint/ByteSet.h"
+
+#include <memcuda/residency.h>
+
+#include <vector>
+
+namespace memcuda::abi {
+inline namespace v1 {
+
+struct RangeList {
+  struct Named {
+    Role role;
+    const char *text;
+    /// The section's pointer, which need not lie in `bytes`.
+    Address base;
+    ByteRange bytes;
+    /// In `use_device`: from host to device addresses.
+    int64_t distance = 0;
+  };
+
+  ByteSet bytesWith(Role role) const;
+
+  Site site;
+  std::vector<Named> ranges;
+  Afterwards afterwards = Afterwards::HostMayRead;
+  /// For a region: the one of this thread that it lies in.
+  const RangeList *outer = nullptr;
+  /// How many exceptions were in flight when its statement began.
+  int exceptions = 0;
+};
+
+} // namespace v1
+} // namespace memcuda::abi
