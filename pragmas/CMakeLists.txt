@@ -3,7 +3,9 @@ add_library(memcuda_pragmas STATIC
   DirectiveParser.cpp
   DirectiveReader.cpp
   LaunchCheck.cpp
-  Spelling.cpp)
+  ResidencyCheck.cpp
+  Spelling.cpp
+  StatementPlace.cpp)
 target_link_libraries(memcuda_pragmas PUBLIC memcuda_clang)
 # The libraries that analyse and rewrite host code reuse this.
 target_precompile_headers(memcuda_pragmas PRIVATE

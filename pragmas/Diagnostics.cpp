@@ -18,4 +18,30 @@ void reportMissingLaunch(DiagnosticsEngine &engine, SourceLocation directive) {
               "'kernel<<<grid, block>>>(arguments);'");
 }
 
+std::string quotedDirective(StringRef name) { return ("'#pragma memcuda " + name + "'").str(); }
+
+void reportMisplaced(DiagnosticsEngine &engine, const ResidencyDirective &directive) {
+  reportError(engine, directive.location,
+              quotedDirective(directive.name) +
+                  " must stand inside a function, where a statement can begin");
+}
+
+void reportUnbraced(DiagnosticsEngine &engine, const ResidencyDirective &directive) {
+  reportError(engine, directive.location,
+              quotedDirective(directive.name) +
+                  " cannot be the whole body of a statement or a directive; add braces");
+}
+
+void reportMissingStatement(DiagnosticsEngine &engine, const ResidencyDirective &directive) {
+  reportError(engine, directive.location,
+              quotedDirective(directive.name) + " must be followed by a statement");
+}
+
+void reportMissingAllocation(DiagnosticsEngine &engine, SourceLocation directive) {
+  reportError(engine, directive,
+              "'#pragma memcuda pinned' must be followed by a declaration or an assignment that "
+              "allocates with 'malloc', 'calloc', 'aligned_alloc' or 'new T[count]'; for a "
+              "container, use 'memcuda::vector' or 'memcuda::allocator'");
+}
+
 } // namespace memcuda

@@ -9,7 +9,26 @@
 
 namespace memcuda {
 
-enum class Intent { In, Out, InOut };
+/// The clause that a section stands in.
+enum class Intent {
+  // `launch`.
+  In,
+  Out,
+  InOut,
+  // `data` and `map`.
+  Keep,
+  Scratch,
+  // `unmap`.
+  CopyBack,
+  Discard,
+  // `update`.
+  Host,
+  Device,
+  // `use_device`.
+  Written,
+  ReadOnly,
+};
+
 enum class Placement { Auto, Gpu, Cpu };
 
 /// A host expression in a clause.
@@ -48,12 +67,14 @@ struct Section {
   bool isPerBlock() const { return blockVariables.any(); }
 };
 
-struct LaunchDirective {
-  /// The word `launch`. No two directives share it, even if they come from one macro.
+struct Directive {
+  /// The directive's name. No two directives share it, even if they come from one macro.
   clang::SourceLocation location;
   /// From the `#` or `_Pragma` to the directive's end.
   clang::CharSourceRange extent;
+};
 
+struct LaunchDirective : Directive {
   std::vector<Section> sections;
   Placement placement = Placement::Auto;
   bool async = false;
@@ -62,6 +83,23 @@ struct LaunchDirective {
   clang::SourceLocation statement;
   /// What stands before `<<<`.
   std::string kernelText;
+};
+
+struct ResidencyDirective : Directive {
+  enum class Kind { Data, Map, Unmap, Update, UseDevice };
+
+  Kind kind = Kind::Data;
+  llvm::StringRef name;
+  std::vector<Section> sections;
+
+  /// Whether it applies to the statement after it. The others are statements themselves.
+  bool takesStatement() const { return kind == Kind::Data || kind == Kind::UseDevice; }
+  bool keeps() const { return kind == Kind::Data || kind == Kind::Map; }
+};
+
+struct PinnedDirective : Directive {
+  /// From the first token after the directive to the next `;` outside brackets.
+  clang::SourceRange statement;
 };
 
 } // namespace memcuda

@@ -65,28 +65,37 @@ Operand makeOperand(Tokens tokens) { return {tokens.vec(), locationAfter(tokens)
 
 class DirectiveParser {
 public:
-  explicit DirectiveParser(Preprocessor &preprocessor) : preprocessor(preprocessor) {}
+  DirectiveParser(Preprocessor &preprocessor, Directive place)
+      : preprocessor(preprocessor), place(place), launch{place} {}
 
-  std::optional<LaunchDirective> parse(Tokens tokens) {
+  ParsedDirective parse(Tokens tokens) {
+    using Kind = ResidencyDirective::Kind;
     static constexpr std::array<StringRef, 10> names = {"launch",   "data",       "map",    "unmap",
                                                         "update",   "use_device", "pinned", "tasks",
                                                         "pipeline", "stage"};
-    directive.location = tokens.begin()->getLocation();
-    StringRef name = wordOf(*tokens.begin());
-    if (name == "launch") {
-      if (checkBrackets(tokens))
-        parseClauses(tokens.drop_front(), launchClauses);
-      return std::move(directive);
-    }
+    StringRef name = directiveName = wordOf(*tokens.begin());
+    if (name == "launch")
+      return parseLaunch(tokens);
+    if (name == "data")
+      return parseResidency(Kind::Data, tokens, keepClauses);
+    if (name == "map")
+      return parseResidency(Kind::Map, tokens, keepClauses);
+    if (name == "unmap")
+      return parseResidency(Kind::Unmap, tokens, unmapClauses, Intent::CopyBack);
+    if (name == "update")
+      return parseResidency(Kind::Update, tokens, updateClauses);
+    if (name == "use_device")
+      return parseResidency(Kind::UseDevice, tokens, useDeviceClauses, Intent::Written);
+    if (name == "pinned")
+      return parsePinned(tokens);
     if (name.empty())
-      error(directive.location, "expected a directive, such as 'launch', after '#pragma memcuda'");
+      error(place.location, "expected a directive, such as 'launch', after '#pragma memcuda'");
     else if (llvm::is_contained(names, name))
-      error(directive.location,
+      error(place.location,
             "this version of memcuda does not support the '" + name + "' directive");
     else
-      error(directive.location,
-            "unknown memcuda directive '" + name + "'" + suggestion(name, names));
-    return std::nullopt;
+      error(place.location, "unknown memcuda directive '" + name + "'" + suggestion(name, names));
+    return {};
   }
 
 private:
@@ -103,7 +112,7 @@ private:
     parser.parseSectionList(intent, tokens);
   }
   static void parseDevice(DirectiveParser &parser, Tokens tokens) { parser.parsePlacement(tokens); }
-  static void parseAsync(DirectiveParser &parser, Tokens) { parser.directive.async = true; }
+  static void parseAsync(DirectiveParser &parser, Tokens) { parser.launch.async = true; }
 
   static constexpr std::array<Clause, 7> launchClauses = {{
       {"in", Form::Sections, parseSections<Intent::In>},
@@ -114,6 +123,76 @@ private:
       {"filter", Form::OneArgument, nullptr},
       {"tune", Form::Word, nullptr},
   }};
+  static constexpr std::array<Clause, 2> keepClauses = {{
+      {"keep", Form::Sections, parseSections<Intent::Keep>},
+      {"scratch", Form::Sections, parseSections<Intent::Scratch>},
+  }};
+  static constexpr std::array<Clause, 1> unmapClauses = {{
+      {"discard", Form::Sections, parseSections<Intent::Discard>},
+  }};
+  static constexpr std::array<Clause, 2> updateClauses = {{
+      {"host", Form::Sections, parseSections<Intent::Host>},
+      {"device", Form::Sections, parseSections<Intent::Device>},
+  }};
+  static constexpr std::array<Clause, 1> useDeviceClauses = {{
+      {"in", Form::Sections, parseSections<Intent::ReadOnly>},
+  }};
+
+  ParsedDirective parseLaunch(Tokens tokens) {
+    if (!preprocessor.getLangOpts().CUDA) {
+      error(place.location, "'#pragma memcuda launch' needs a CUDA file; give the source file the "
+                            "suffix .cu, or use '-x cu'");
+      return {};
+    }
+    if (checkBrackets(tokens))
+      parseClauses(tokens.drop_front(), launchClauses);
+    launch.sections = std::move(sections);
+    return std::move(launch);
+  }
+
+  /// `direct` is for the sections in parentheses right after the name, if there may be any.
+  ResidencyDirective parseResidency(ResidencyDirective::Kind kind, Tokens tokens,
+                                    ArrayRef<Clause> clauses,
+                                    std::optional<Intent> direct = std::nullopt) {
+    if (!checkBrackets(tokens))
+      return {place, kind, directiveName};
+    tokens = tokens.drop_front();
+    bool hasDirect = tokens.begin()->is(tok::l_paren);
+    if (tokens.empty() || (hasDirect && !direct)) {
+      auto form = [](const Clause &clause) { return ("'" + clause.name + "(...)'").str(); };
+      error(tokens.begin()->getLocation(), Twine("expected ") + (direct ? "'(...)' or " : "") +
+                                               llvm::join(llvm::map_range(clauses, form), " or ") +
+                                               " after '" + directiveName + "'");
+      return {place, kind, directiveName};
+    }
+    if (hasDirect) {
+      parseSectionList(*direct, *takeArguments(tokens));
+      skipComma(tokens);
+    }
+    parseClauses(tokens, clauses);
+    return {place, kind, directiveName, std::move(sections)};
+  }
+
+  PinnedDirective parsePinned(Tokens tokens) {
+    if (tokens.size() > 1)
+      error(tokens[1].getLocation(), "'pinned' takes no clauses; it applies to the allocation in "
+                                     "the declaration or assignment after it");
+    return {place};
+  }
+
+  /// Takes a list in parentheses from the front of `tokens`, if one is there.
+  static std::optional<Tokens> takeArguments(Tokens &tokens) {
+    if (tokens.begin()->isNot(tok::l_paren))
+      return std::nullopt;
+    Tokens arguments = insideBrackets(tokens.begin());
+    tokens = tokens.drop_front(arguments.size() + 2);
+    return arguments;
+  }
+
+  static void skipComma(Tokens &tokens) {
+    if (tokens.size() > 1 && tokens.front().is(tok::comma))
+      tokens = tokens.drop_front();
+  }
 
   void error(SourceLocation location, const Twine &message) {
     reportError(preprocessor.getDiagnostics(), location, message);
@@ -157,14 +236,8 @@ private:
       if (wordOf(name).empty())
         return error(name.getLocation(),
                      "expected a clause, but found '" + preprocessor.getSpelling(name) + "'");
-      std::optional<Tokens> arguments;
-      if (tokens.begin()->is(tok::l_paren)) {
-        arguments = insideBrackets(tokens.begin());
-        tokens = tokens.drop_front(arguments->size() + 2);
-      }
-      parseClause(name, arguments, clauses);
-      if (tokens.size() > 1 && tokens.front().is(tok::comma))
-        tokens = tokens.drop_front();
+      parseClause(name, takeArguments(tokens), clauses);
+      skipComma(tokens);
     }
   }
 
@@ -201,7 +274,7 @@ private:
       return error(tokens.begin()->getLocation(), "expected 'auto', 'gpu' or 'cpu' in 'device'");
     if (tokens.size() > 1)
       return error(tokens[1].getLocation(), "expected ')'; 'device' takes one value");
-    directive.placement = *placement;
+    launch.placement = *placement;
   }
 
   void parseSectionList(Intent intent, Tokens tokens) {
@@ -251,7 +324,8 @@ private:
       section.first = makeOperand({bounds.begin(), colon});
       section.count = makeOperand(count);
     }
-    if (!findBlockVariables(tokens, section.blockVariables))
+    // Elsewhere these names can only be the user's own variables, or mistakes that Sema shows.
+    if (directiveName == "launch" && !findBlockVariables(tokens, section.blockVariables))
       return std::nullopt;
     return section;
   }
@@ -283,30 +357,41 @@ private:
   }
 
   void addSection(Section section) {
-    auto earlier = llvm::find_if(directive.sections, [&](const Section &other) {
+    auto earlier = llvm::find_if(sections, [&](const Section &other) {
       return sameOperand(section.base, other.base) && sameOperand(section.first, other.first) &&
              sameOperand(section.count, other.count);
     });
-    if (earlier == directive.sections.end())
-      return directive.sections.push_back(std::move(section));
-    error(section.base.begin(),
-          "'" + section.text + "' " +
-              (earlier->intent == section.intent
-                   ? "is listed twice"
-                   : "is in conflicting clauses; list it once, in 'inout' if it is both read and "
-                     "written"));
+    if (earlier == sections.end())
+      return sections.push_back(std::move(section));
+    // In `use_device(x, y) in(x)`, the clause says more about a section that is already listed.
+    if (earlier->intent == Intent::Written && section.intent == Intent::ReadOnly) {
+      earlier->intent = Intent::ReadOnly;
+      return;
+    }
+    std::string problem = "is in conflicting clauses; list it once";
+    if (earlier->intent == section.intent)
+      problem = "is listed twice";
+    else if (directiveName == "launch")
+      problem += ", in 'inout' if it is both read and written";
+    error(section.base.begin(), "'" + section.text + "' " + problem);
     note(earlier->base.begin(), "it was first listed here");
   }
 
   Preprocessor &preprocessor;
-  LaunchDirective directive;
+  Directive place;
+  StringRef directiveName;
+  /// Takes the clauses that only a launch has.
+  LaunchDirective launch;
+  std::vector<Section> sections;
   llvm::StringMap<SourceLocation> seenClauses;
 };
 
 } // namespace
 
-std::optional<LaunchDirective> parseDirective(Preprocessor &preprocessor, ArrayRef<Token> tokens) {
-  return DirectiveParser(preprocessor).parse(tokens.drop_back());
+ParsedDirective parseDirective(Preprocessor &preprocessor, CharSourceRange extent,
+                               ArrayRef<Token> tokens) {
+  return DirectiveParser(preprocessor, {tokens.front().getLocation(), extent})
+      .parse(tokens.drop_back());
 }
 
 int nestingChange(const Token &token) {

@@ -28,6 +28,23 @@ public:
     add({tok::r_paren});
   }
 
+  void addDirective(const ResidencyDirective &directive) {
+    location = directive.extent.getBegin();
+    addWord("if");
+    add({tok::l_paren});
+    addVoidCast();
+    addWord("nullptr");
+    for (const Section &section : directive.sections)
+      addOperands(section);
+    location = directive.extent.getBegin();
+    add({tok::comma});
+    addWord("false");
+    add({tok::r_paren, tok::l_brace, tok::r_brace});
+    addWord("else");
+    if (!directive.takesStatement())
+      add({tok::l_brace, tok::r_brace});
+  }
+
   void enter() {
     auto copy = std::make_unique<Token[]>(tokens.size());
     llvm::copy(tokens, copy.get());
@@ -101,8 +118,8 @@ private:
 
 } // namespace
 
-DirectiveReader::DirectiveReader(Preprocessor &preprocessor)
-    : PragmaHandler("memcuda"), preprocessor(preprocessor) {
+DirectiveReader::DirectiveReader(Preprocessor &preprocessor, Listener listener)
+    : PragmaHandler("memcuda"), preprocessor(preprocessor), listener(std::move(listener)) {
   preprocessor.AddPragmaHandler(this);
 }
 
@@ -113,48 +130,87 @@ void DirectiveReader::HandlePragma(Preprocessor &, PragmaIntroducer introducer, 
     reportMissingLaunch(preprocessor.getDiagnostics(), open.back().directive.location);
     open.pop_back();
   }
+  if (!openPins.empty() && openPins.back().directive.statement.getBegin().isInvalid()) {
+    reportMissingAllocation(preprocessor.getDiagnostics(), openPins.back().directive.location);
+    openPins.pop_back();
+  }
 
   std::vector<Token> tokens(1);
   preprocessor.LexUnexpandedToken(tokens.back());
   while (tokens.back().isNot(tok::eod))
     preprocessor.Lex(tokens.emplace_back());
-  std::optional<LaunchDirective> directive = parseDirective(preprocessor, tokens);
-  if (!directive)
-    return;
-
   SourceLocation end = tokens.back().getLocation();
-  directive->extent = introducer.Kind == PIK_HashPragma
-                          ? CharSourceRange::getCharRange(introducer.Loc, end)
-                          : preprocessor.getSourceManager().getImmediateExpansionRange(end);
-  open.push_back({std::move(*directive)});
+  CharSourceRange extent = introducer.Kind == PIK_HashPragma
+                               ? CharSourceRange::getCharRange(introducer.Loc, end)
+                               : preprocessor.getSourceManager().getImmediateExpansionRange(end);
+  ParsedDirective directive = parseDirective(preprocessor, extent, tokens);
+  if (auto *launch = std::get_if<LaunchDirective>(&directive))
+    open.push_back({std::move(*launch)});
+  else if (auto *residency = std::get_if<ResidencyDirective>(&directive))
+    add(std::move(*residency));
+  else if (auto *pin = std::get_if<PinnedDirective>(&directive))
+    openPins.push_back({*pin});
+}
+
+void DirectiveReader::add(ResidencyDirective directive) {
+  if (!place.mayBeginStatement())
+    return reportMisplaced(preprocessor.getDiagnostics(), directive);
+  if (!directive.takesStatement() && (awaiting || place.isUnbracedBody()))
+    return reportUnbraced(preprocessor.getDiagnostics(), directive);
+  listener(directive.extent.getBegin());
+  Injection injection(preprocessor);
+  injection.addDirective(directive);
+  injection.enter();
+  injected.push_back(std::move(directive));
+  awaiting = injected.back().takesStatement() ? &injected.back() : nullptr;
 }
 
 void DirectiveReader::observe(const Token &token) {
   if (token.isAnnotation())
     return;
-  for (auto launch = open.begin(); launch != open.end();) {
-    Progress progress = advance(*launch, token);
-    if (progress == Progress::Launch)
-      complete.push_back(std::move(launch->directive));
-    else if (progress == Progress::NoLaunch)
-      reportMissingLaunch(preprocessor.getDiagnostics(), launch->directive.location);
-    launch = progress == Progress::Unfinished ? std::next(launch) : open.erase(launch);
-  }
+  place.observe(token);
+  if (const ResidencyDirective *directive = std::exchange(awaiting, nullptr);
+      directive && token.isOneOf(tok::r_brace, tok::semi, tok::kw_else, tok::eof))
+    reportMissingStatement(preprocessor.getDiagnostics(), *directive);
+
+  auto advanceAll = [&](auto &unfinished, auto &finished, auto reportMissing) {
+    for (auto each = unfinished.begin(); each != unfinished.end();) {
+      Progress progress = advance(*each, token);
+      if (progress == Progress::Found)
+        finished.push_back(std::move(each->directive));
+      else if (progress == Progress::NotFound)
+        reportMissing(preprocessor.getDiagnostics(), each->directive.location);
+      each = progress == Progress::Unfinished ? std::next(each) : unfinished.erase(each);
+    }
+  };
+  advanceAll(open, complete, reportMissingLaunch);
+  advanceAll(openPins, pins, reportMissingAllocation);
+}
+
+DirectiveReader::Progress DirectiveReader::advance(OpenPin &pin, const Token &token) {
+  SourceRange &statement = pin.directive.statement;
+  if (statement.getBegin().isInvalid())
+    statement.setBegin(token.getLocation());
+  statement.setEnd(token.getLocation());
+  pin.depth += nestingChange(token);
+  if (pin.depth < 0 || token.is(tok::eof))
+    return Progress::NotFound;
+  return pin.depth == 0 && token.is(tok::semi) ? Progress::Found : Progress::Unfinished;
 }
 
 DirectiveReader::Progress DirectiveReader::advance(OpenLaunch &launch, const Token &token) {
   if (launch.part == Part::Semicolon)
-    return token.is(tok::semi) ? Progress::Launch : Progress::NoLaunch;
+    return token.is(tok::semi) ? Progress::Found : Progress::NotFound;
   bool outermost = launch.depth == 0;
   launch.depth += nestingChange(token);
   if (launch.depth < 0 || token.is(tok::eof) || (outermost && token.is(tok::semi)))
-    return Progress::NoLaunch;
+    return Progress::NotFound;
 
   if (launch.part == Part::Kernel) {
     if (launch.directive.statement.isInvalid())
       launch.directive.statement = token.getLocation();
     if (outermost && token.is(tok::l_brace))
-      return Progress::NoLaunch;
+      return Progress::NotFound;
     if (outermost && token.is(tok::lesslessless)) {
       launch.directive.kernelText = spellTokens(preprocessor, launch.kernel);
       launch.part = Part::Configuration;

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "pragmas/Directive.h"
+#include "pragmas/StatementPlace.h"
 
 #include "clang/Lex/Pragma.h"
 #include "clang/Lex/Preprocessor.h"
 
 #include <deque>
+#include <functional>
 
 namespace memcuda {
 
@@ -20,9 +22,22 @@ namespace memcuda {
 /// The statement stays one expression, so `else`, labels and `break` mean what they did, and a
 /// misplaced directive injects nothing that could confuse the parser. The first comma has the
 /// directive's location. LaunchCheck.h takes the result apart again.
+///
+/// A residency directive gives the parser one of these, of which the second takes in the user's
+/// next statement:
+///
+///   if ((void)nullptr, (void)(base), (void)(count), ..., false) {} else {}
+///   if ((void)nullptr, (void)(base), (void)(count), ..., false) {} else
+///
+/// `break` and a later `else` again mean what they did. The `if` and the braces have the location
+/// where the directive's extent begins. ResidencyCheck.h recognises the result. `pinned` injects
+/// nothing.
 class DirectiveReader : private clang::PragmaHandler {
 public:
-  explicit DirectiveReader(clang::Preprocessor &preprocessor);
+  /// Is told where each residency directive's extent begins, in order with the observed tokens.
+  using Listener = std::function<void(clang::SourceLocation)>;
+
+  DirectiveReader(clang::Preprocessor &preprocessor, Listener listener);
   ~DirectiveReader() override;
   DirectiveReader(const DirectiveReader &) = delete;
   DirectiveReader &operator=(const DirectiveReader &) = delete;
@@ -32,10 +47,14 @@ public:
 
   /// The directives that stand before something shaped like a launch.
   const std::deque<LaunchDirective> &launches() const { return complete; }
+  /// In the order of the source, so a directive comes before those inside its statement.
+  const std::deque<ResidencyDirective> &residency() const { return injected; }
+  const std::deque<PinnedDirective> &pinned() const { return pins; }
+  bool empty() const { return complete.empty() && injected.empty() && pins.empty(); }
 
 private:
   enum class Part { Kernel, Configuration, Arguments, Semicolon };
-  enum class Progress { Unfinished, Launch, NoLaunch };
+  enum class Progress { Unfinished, Found, NotFound };
 
   /// A directive whose statement has not ended yet. They nest through lambdas in arguments.
   struct OpenLaunch {
@@ -46,14 +65,28 @@ private:
     std::vector<clang::Token> kernel;
   };
 
+  struct OpenPin {
+    PinnedDirective directive;
+    int depth = 0;
+  };
+
   void HandlePragma(clang::Preprocessor &, clang::PragmaIntroducer introducer,
                     clang::Token &) override;
   Progress advance(OpenLaunch &launch, const clang::Token &token);
+  Progress advance(OpenPin &pin, const clang::Token &token);
   void injectOperands(const LaunchDirective &directive);
+  void add(ResidencyDirective directive);
 
   clang::Preprocessor &preprocessor;
+  Listener listener;
+  StatementPlace place;
   std::vector<OpenLaunch> open;
+  std::vector<OpenPin> openPins;
+  /// The directive that takes a statement, until that statement's first token.
+  const ResidencyDirective *awaiting = nullptr;
   std::deque<LaunchDirective> complete;
+  std::deque<ResidencyDirective> injected;
+  std::deque<PinnedDirective> pins;
 };
 
 } // namespace memcuda

@@ -120,33 +120,42 @@ std::optional<CommaOperands> splitAtComma(const Stmt &statement) {
 std::optional<CheckedLaunch> checkLaunch(const LaunchDirective &directive,
                                          const CommaOperands &statement,
                                          const FunctionDecl &function) {
-  if (!checkHostCode(directive, function) || statement.left->containsErrors())
+  if (!checkHostCode(directive, "launch", function) || statement.left->containsErrors())
     return std::nullopt;
   CheckedLaunch launch{dyn_cast<CUDAKernelCallExpr>(statement.left->IgnoreImplicit())};
   if (!launch.call || launch.call->getBeginLoc() != directive.statement) {
     reportMissingLaunch(function.getASTContext().getDiagnostics(), directive.location);
     return std::nullopt;
   }
+  auto bases = checkSections(directive.sections, *statement.right, function);
+  if (!bases)
+    return std::nullopt;
+  launch.bases = std::move(*bases);
+  return launch;
+}
 
+std::optional<std::vector<const Expr *>>
+checkSections(ArrayRef<Section> sections, const Expr &injected, const FunctionDecl &function) {
   std::vector<const Expr *> operands;
-  collectOperands(statement.right, operands);
+  collectOperands(&injected, operands);
   size_t written = 0;
-  for (const Section &section : directive.sections)
+  for (const Section &section : sections)
     written += 1 + !section.first.empty() + !section.count.empty();
   if (operands.size() != written || llvm::any_of(operands, std::mem_fn(&Expr::containsErrors)))
     return std::nullopt;
 
   SectionCheck check(function);
   ArrayRef<const Expr *> rest = operands;
-  for (const Section &section : directive.sections) {
-    launch.bases.push_back(rest.consume_front());
-    check.checkBase(section, *launch.bases.back());
+  std::vector<const Expr *> bases;
+  for (const Section &section : sections) {
+    bases.push_back(rest.consume_front());
+    check.checkBase(section, *bases.back());
     if (!section.first.empty())
       check.checkBound(section.first, *rest.consume_front(), "first index");
     if (!section.count.empty())
       check.checkBound(section.count, *rest.consume_front(), "count");
   }
-  return check.passed() ? std::optional(std::move(launch)) : std::nullopt;
+  return check.passed() ? std::optional(std::move(bases)) : std::nullopt;
 }
 
 void reportErrorIn(const FunctionDecl &function, SourceLocation location, const Twine &message) {
@@ -161,19 +170,23 @@ void reportErrorIn(const FunctionDecl &function, SourceLocation location, const 
              "in instantiation of '" + name + "' requested here");
 }
 
-bool checkHostCode(const LaunchDirective &directive, const FunctionDecl &function) {
+bool isDeviceCode(const FunctionDecl &function) {
   for (const DeclContext *context = &function; context; context = context->getParent()) {
     const auto *enclosing = dyn_cast<FunctionDecl>(context);
-    if (!enclosing)
-      continue;
-    if (enclosing->hasAttr<CUDAGlobalAttr>() ||
-        (enclosing->hasAttr<CUDADeviceAttr>() && !enclosing->hasAttr<CUDAHostAttr>())) {
-      reportError(function.getASTContext().getDiagnostics(), directive.location,
-                  "'#pragma memcuda launch' cannot be used in device code");
-      return false;
-    }
+    if (enclosing &&
+        (enclosing->hasAttr<CUDAGlobalAttr>() ||
+         (enclosing->hasAttr<CUDADeviceAttr>() && !enclosing->hasAttr<CUDAHostAttr>())))
+      return true;
   }
-  return true;
+  return false;
+}
+
+bool checkHostCode(const Directive &directive, StringRef name, const FunctionDecl &function) {
+  if (!isDeviceCode(function))
+    return true;
+  reportError(function.getASTContext().getDiagnostics(), directive.location,
+              quotedDirective(name) + " cannot be used in device code");
+  return false;
 }
 
 const CXXMethodDecl *findMethod(QualType type, StringRef name) {

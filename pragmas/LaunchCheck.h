@@ -31,12 +31,22 @@ std::optional<CheckedLaunch> checkLaunch(const LaunchDirective &directive,
                                          const CommaOperands &statement,
                                          const clang::FunctionDecl &function);
 
+/// Checks the operands that were injected for `sections`, and returns the base of each section.
+/// Returns nothing after an error, likewise.
+std::optional<std::vector<const clang::Expr *>> checkSections(llvm::ArrayRef<Section> sections,
+                                                              const clang::Expr &injected,
+                                                              const clang::FunctionDecl &function);
+
 /// Reports an error about `function`'s text, and names the instantiation if it is one.
 void reportErrorIn(const clang::FunctionDecl &function, clang::SourceLocation location,
                    const llvm::Twine &message);
 
-/// Returns false, after an error, if `function` runs only on the GPU.
-bool checkHostCode(const LaunchDirective &directive, const clang::FunctionDecl &function);
+/// Whether `function`, or one around it, runs only on the GPU.
+bool isDeviceCode(const clang::FunctionDecl &function);
+
+/// Returns false, after an error, if `function` is device code. `name` is the directive's.
+bool checkHostCode(const Directive &directive, llvm::StringRef name,
+                   const clang::FunctionDecl &function);
 
 /// A public member function of the class `type` or of its bases.
 const clang::CXXMethodDecl *findMethod(clang::QualType type, llvm::StringRef name);

@@ -1,8 +1,10 @@
 add_library(memcuda_emission STATIC
+  AbiText.cpp
   Assembly.cpp
   HostRewrite.cpp
   Inclusions.cpp
   Literals.cpp
+  ResidencyCalls.cpp
   RuntimeCalls.cpp
   TokenEdits.cpp
   TokenStream.cpp)

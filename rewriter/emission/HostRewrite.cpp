@@ -2,6 +2,7 @@
 
 #include "pragmas/DirectiveReader.h"
 #include "rewriter/emission/Assembly.h"
+#include "rewriter/emission/ResidencyCalls.h"
 #include "rewriter/emission/RuntimeCalls.h"
 #include "rewriter/residency/Unasked.h"
 #include "rewriter/sites/HostAnalysis.h"
@@ -28,7 +29,8 @@ class HostRewriter : public ASTConsumer {
 public:
   HostRewriter(Preprocessor &preprocessor, IncludePaths includePaths, HostRewrite &result)
       : preprocessor(preprocessor), includePaths(includePaths), result(result),
-        directives(preprocessor), stream(attach<TokenStream>(preprocessor)),
+        directives(preprocessor, [this](SourceLocation pragma) { stream.addPragma(pragma); }),
+        stream(attach<TokenStream>(preprocessor)),
         includes(attach<InclusionRecorder>(preprocessor)) {
     preprocessor.setTokenWatcher([this](const Token &token) {
       stream.observe(token);
@@ -37,11 +39,11 @@ public:
   }
 
   void HandleTranslationUnit(ASTContext &context) override {
-    if (directives.launches().empty())
+    if (directives.empty())
       return;
     // The analysis runs after errors too, so that one compilation reports every bad directive.
-    HostFacts facts = analyzeHost(context, directives.launches(),
-                                  [this](SourceRange range) { return canEdit(range); });
+    HostFacts facts =
+        analyzeHost(context, directives, [this](SourceRange range) { return canEdit(range); });
     if (context.getDiagnostics().hasErrorOccurred())
       return;
 
@@ -50,7 +52,9 @@ public:
         context, directives, [this](SourceRange range) { return canEdit(range); }, stream, facts,
         edits);
     addRuntimeCalls(facts, stream, edits);
-    result.text = assembleText(preprocessor, includes.inclusions(), edits.splices(), includePaths);
+    addResidencyCalls(facts, stream, edits);
+    result.text = includesFor(facts) +
+                  assembleText(preprocessor, includes.inclusions(), edits.splices(), includePaths);
     for (LaunchFacts &launch : facts.launches)
       result.sites.push_back(std::move(launch.site));
   }

@@ -1,6 +1,7 @@
 #include "rewriter/emission/RuntimeCalls.h"
 
 #include "pragmas/DirectiveParser.h"
+#include "rewriter/emission/AbiText.h"
 #include "rewriter/emission/Literals.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -10,42 +11,6 @@ using llvm::StringRef;
 
 namespace memcuda {
 namespace {
-
-std::string abiName(StringRef name) { return ("::memcuda::abi::" + name).str(); }
-
-std::string ownerText(const NamedOwner &owner) {
-  if (!owner.variableLength)
-    return owner.text;
-  return formatv("{0}{{{1}, sizeof {1}}", abiName("Extent"), owner.text);
-}
-
-/// `parameter` is empty for a Rest, whose calls have the same names as a Launch's.
-std::string candidateCalls(const Candidates &candidates, StringRef parameter) {
-  std::string calls;
-  for (const NamedOwner &owner : candidates.owners)
-    calls += formatv(".allocation({0}{1}{2})", parameter, parameter.empty() ? "" : ", ",
-                     ownerText(owner));
-  if (candidates.heap)
-    calls += formatv(".heap({0})", parameter);
-  if (candidates.loaned)
-    calls += formatv(".loaned({0})", parameter);
-  return calls;
-}
-
-/// The arguments of `sectionOf`, or a Rest.
-std::string sectionOperands(const Section &section, const SectionFacts &facts,
-                            const TokenStream &stream) {
-  std::string base = stream.spell(section.base.tokens);
-  if (facts.rest)
-    return formatv("{0}({1}){2}", abiName("Rest"), base, candidateCalls(*facts.rest, ""));
-  if (section.standsAlone() && facts.variableLength)
-    return formatv("&*{0}, 0, sizeof {0} / sizeof *{0}", base);
-  if (section.standsAlone())
-    return base;
-  return formatv("{0}{1}, {2}, {3}", facts.variableLength ? "&*" : "", base,
-                 section.first.empty() ? "0" : stream.spell(section.first.tokens),
-                 stream.spell(section.count.tokens));
-}
 
 std::string perBlock(const BlockVariables &variables, StringRef operands) {
   std::string declarations;
@@ -68,9 +33,7 @@ StringRef clauseName(Intent intent) {
 std::string launchObject(const LaunchFacts &launch, const abi::SourceLine &where,
                          const TokenStream &stream) {
   const LaunchDirective &directive = *launch.directive;
-  std::string text =
-      formatv("{0}({{{1}, {2}, {3}, {4}})", abiName("Launch"), stringLiteral(where.file),
-              where.line, where.column, stringLiteral(directive.kernelText));
+  std::string text = formatv("{0}({1})", abiName("Launch"), siteText(where, directive.kernelText));
   if (directive.placement != Placement::Auto)
     text += formatv(".device({0}::{1})", abiName("Placement"),
                     directive.placement == Placement::Gpu ? "Gpu" : "Cpu");

@@ -34,9 +34,16 @@ void TokenEdits::insertBefore(SourceLocation token, std::string text) {
   wrap(token, std::move(text), "");
 }
 
-void TokenEdits::remove(SourceLocation token) {
-  if (std::optional<size_t> index = require(token))
-    removedTokens.insert(*index);
+void TokenEdits::remove(SourceLocation token) { replace(token, ""); }
+
+void TokenEdits::replace(SourceRange range, std::string text) {
+  std::optional<size_t> first = require(range.getBegin());
+  std::optional<size_t> last = first ? require(range.getEnd()) : std::nullopt;
+  if (!last)
+    return;
+  replacements[*first] = std::move(text);
+  for (size_t index = *first + 1; index <= *last; ++index)
+    replacements[index].clear();
 }
 
 void TokenEdits::removePragma(CharSourceRange extent) {
@@ -67,8 +74,8 @@ TokenEdits::EditsByToken TokenEdits::editsByToken() const {
     edits[wrapping.first].before += wrapping.prefix;
     edits[wrapping.last].after.insert(0, wrapping.suffix);
   }
-  for (size_t index : removedTokens)
-    edits[index].removed = true;
+  for (const auto &[index, text] : replacements)
+    edits[index].replacement = text;
   return edits;
 }
 
@@ -82,6 +89,10 @@ TokenEdits::Group TokenEdits::groupAround(size_t index) const {
   while (group.last + 1 < tokens.size() && beginOf(group.last + 1) == group.begin)
     ++group.last;
   group.end = endOfToken(tokens[group.last].getLocation());
+  // The token of a pragma stands for all of its text.
+  for (const Splice &pragma : removedText)
+    if (pragma.begin == group.begin)
+      group.end = pragma.end;
   return group;
 }
 
@@ -109,9 +120,9 @@ std::string TokenEdits::expand(const Group &group, const EditsByToken &edits) co
       if (std::exchange(lastInvocation, invocation) != invocation)
         writer.writeRun(token, stream.invocationText(invocation));
     } else if (auto edit = edits.find(index); edit != edits.end()) {
-      const auto &[before, after, removed] = edit->second;
-      writer.writeRun(token,
-                      llvm::join_items("", before, removed ? "" : stream.spell(token), after));
+      const auto &[before, after, replacement] = edit->second;
+      writer.writeRun(
+          token, llvm::join_items("", before, replacement.value_or(stream.spell(token)), after));
     } else if (token.is(tok::unknown)) {
       writer.writeRun(token, stream.spell(token));
     } else {
@@ -131,7 +142,7 @@ std::vector<Splice> TokenEdits::splices() const {
 
     bool onlyAtEdges = llvm::all_of(inGroup, [&](const auto &entry) {
       const auto &[index, edit] = entry;
-      return !edit.removed && (edit.before.empty() || index == group.first) &&
+      return !edit.replacement && (edit.before.empty() || index == group.first) &&
              (edit.after.empty() || index == group.last);
     });
     if (!onlyAtEdges) {

@@ -20,6 +20,8 @@ public:
   void wrap(clang::SourceRange range, std::string prefix, std::string suffix);
   void insertBefore(clang::SourceLocation token, std::string text);
   void remove(clang::SourceLocation token);
+  /// What is put around these tokens stays.
+  void replace(clang::SourceRange range, std::string text);
   /// Removes a `#pragma` line or a `_Pragma` operator.
   void removePragma(clang::CharSourceRange extent);
 
@@ -38,7 +40,7 @@ private:
   struct TokenEdit {
     std::string before;
     std::string after;
-    bool removed = false;
+    std::optional<std::string> replacement;
   };
   using EditsByToken = std::map<size_t, TokenEdit>;
 
@@ -60,7 +62,7 @@ private:
   const TokenStream &stream;
   /// Outer ones come first.
   std::vector<Wrapping> wrappings;
-  std::set<size_t> removedTokens;
+  std::map<size_t, std::string> replacements;
   std::vector<Splice> removedText;
 };
 

@@ -75,7 +75,12 @@ void TokenStream::PragmaDirective(SourceLocation location, PragmaIntroducerKind 
   const auto *lexer = static_cast<const Lexer *>(preprocessor.getCurrentLexer());
   StringRef text(lexer->getBufferLocation(), lexer->getBuffer().end() - lexer->getBufferLocation());
   pragmas[location] = "_Pragma(\"" + Lexer::Stringify(text.trim()) + "\")";
+  addPragma(location);
+}
 
+void TokenStream::addPragma(SourceLocation location) {
+  if (!recorded.empty() && recorded.back().getLocation() == location)
+    return;
   Token &token = recorded.emplace_back();
   token.startToken();
   token.setFlag(Token::LeadingSpace);

@@ -11,13 +11,17 @@
 
 namespace memcuda {
 
-/// A `_Pragma` counts as one token here, so that it survives when its macro is written out.
+/// A `_Pragma` counts as one token here, so that it survives when its macro is written out. So does
+/// a residency directive, so that text can be put around it as around any statement.
 class TokenStream : public clang::PPCallbacks {
 public:
   explicit TokenStream(clang::Preprocessor &preprocessor) : preprocessor(preprocessor) {}
 
   /// Must be called from the preprocessor's token watcher.
   void observe(const clang::Token &token);
+
+  /// Adds a token for the pragma that begins at `location`, unless it has one.
+  void addPragma(clang::SourceLocation location);
 
   llvm::ArrayRef<clang::Token> tokens() const { return recorded; }
   std::optional<size_t> indexOf(clang::SourceLocation location) const;

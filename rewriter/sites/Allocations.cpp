@@ -79,6 +79,34 @@ Candidates AllocationFinder::choose(const Instantiations &instantiations) {
   return candidates;
 }
 
+SectionFacts AllocationFinder::describeSection(const Section &section,
+                                               ArrayRef<const TracedPointer *> bases,
+                                               bool needsAllocation) {
+  SectionFacts result;
+  Instantiations lonePointers;
+  std::vector<const TracedPointer *> all;
+  for (const TracedPointer *base : bases) {
+    result.variableLength |= base->operand->getType()->isVariableArrayType();
+    lonePointers.emplace_back();
+    if (section.standsAlone() && base->operand->getType()->isPointerType()) {
+      lonePointers.back().push_back(base);
+      all.push_back(base);
+    }
+  }
+  if (all.empty())
+    return result;
+
+  result.rest = choose(lonePointers);
+  auto unbounded = llvm::find_if(all, [&](const TracedPointer *base) {
+    return !needsNoBound(base->origins) && describe(*base).empty();
+  });
+  if (needsAllocation && unbounded != all.end())
+    reportErrorIn(*index.functionOf(*(*unbounded)->operand), section.base.begin(),
+                  "the allocation that '" + section.text +
+                      "' points into cannot be seen here; write '" + section.withBounds() + "'");
+  return result;
+}
+
 bool AllocationFinder::canEditHostCode(const Expr &expression, SourceRange range) const {
   return !isWithin(index.functionOf(expression), std::not_fn(isHostOnly)) && canEdit(range);
 }

@@ -25,6 +25,11 @@ public:
   /// `instantiations` has an entry, which may be empty, for every instantiation of the launch.
   Candidates choose(const Instantiations &instantiations);
 
+  /// `bases` has the section's base in each instantiation. If `needsAllocation`, reports a pointer
+  /// that stands alone without a visible one.
+  SectionFacts describeSection(const Section &section, llvm::ArrayRef<const TracedPointer *> bases,
+                               bool needsAllocation);
+
   /// For a pointer that `choose` has seen: the text of its allocation, or nothing if it has none.
   std::string describe(const TracedPointer &pointer) const { return descriptions.lookup(&pointer); }
 

@@ -1,14 +1,20 @@
 add_library(memcuda_sites STATIC
+  Afterwards.cpp
   Allocations.cpp
   Captures.cpp
+  DeviceUses.cpp
   Expressions.cpp
   Frames.cpp
   HostAnalysis.cpp
+  KeptCalls.cpp
   KernelPointers.cpp
   Library.cpp
   Naming.cpp
   Origins.cpp
+  PinnedAllocations.cpp
+  Places.cpp
   ProgramIndex.cpp
+  Residency.cpp
   SiteBounds.cpp
   SourceLines.cpp
   Visibility.cpp

@@ -50,4 +50,9 @@ bool isDeviceVariable(const VarDecl &variable) {
   });
 }
 
+bool isDeviceLambda(const LambdaExpr &lambda) {
+  const auto *device = lambda.getCallOperator()->getAttr<CUDADeviceAttr>();
+  return device && !device->isImplicit();
+}
+
 } // namespace memcuda

@@ -1,7 +1,7 @@
 // Small questions about expressions, which hide the many ways to write one thing.
 #pragma once
 
-#include "clang/AST/Expr.h"
+#include "clang/AST/ExprCXX.h"
 
 namespace memcuda {
 
@@ -16,5 +16,8 @@ const clang::Expr *dereferencedBy(const clang::Expr &expression);
 
 /// Whether it is declared `__device__`, `__constant__` or `__managed__`.
 bool isDeviceVariable(const clang::VarDecl &variable);
+
+/// Whether it is declared `__device__`, with or without `__host__`.
+bool isDeviceLambda(const clang::LambdaExpr &lambda);
 
 } // namespace memcuda

@@ -2,6 +2,8 @@
 
 #include "pragmas/Diagnostics.h"
 #include "rewriter/sites/Captures.h"
+#include "rewriter/sites/PinnedAllocations.h"
+#include "rewriter/sites/Residency.h"
 #include "rewriter/sites/SiteBounds.h"
 #include "rewriter/sites/SourceLines.h"
 
@@ -16,7 +18,7 @@ namespace {
 void reportLostDirective(const ProgramIndex &index, const LaunchDirective &directive,
                          bool clangFailed) {
   const FunctionDecl *function = index.functionAt(directive.location);
-  if (function && (!checkHostCode(directive, *function) || clangFailed))
+  if (function && (!checkHostCode(directive, "launch", *function) || clangFailed))
     return;
   reportMissingLaunch(index.context().getDiagnostics(), directive.location);
 }
@@ -60,13 +62,17 @@ std::vector<CheckedLaunch> checkInstances(const ProgramIndex &index, LaunchFacts
 
 } // namespace
 
-HostFacts analyzeHost(ASTContext &context, const std::deque<LaunchDirective> &directives,
-                      CanEdit canEdit) {
+HostFacts analyzeHost(ASTContext &context, const DirectiveReader &directives, CanEdit canEdit) {
   bool clangFailed = context.getDiagnostics().hasErrorOccurred();
   ProgramIndex index(context, directives);
   HostFacts facts;
+  std::vector<TracedDirective> residency =
+      analyzeResidency(index, directives.residency(), canEdit, clangFailed, facts);
+  for (const PinnedDirective &directive : directives.pinned())
+    findPinnedAllocations(index, directive, clangFailed, facts);
+
   CaptureLists captures;
-  for (const LaunchDirective &directive : directives) {
+  for (const LaunchDirective &directive : directives.launches()) {
     if (index.statementsOf(directive).empty())
       reportLostDirective(index, directive, clangFailed);
     LaunchFacts launch{&directive};
@@ -75,10 +81,11 @@ HostFacts analyzeHost(ASTContext &context, const std::deque<LaunchDirective> &di
     std::vector<CheckedLaunch> instances = checkInstances(index, launch);
     for (const CheckedLaunch &instance : instances)
       captures.add(*instance.call);
-    boundPointers(index, instances, canEdit, launch, facts);
+    boundPointers(index, instances, residency, canEdit, launch, facts);
     facts.launches.push_back(std::move(launch));
   }
   facts.captureLists = captures.finish(context.getDiagnostics(), canEdit);
+  renameCaptures(facts);
   return facts;
 }
 

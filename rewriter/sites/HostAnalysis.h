@@ -1,11 +1,10 @@
-// Finds and checks the annotated launches of a translation unit.
+// Finds and checks the directives of a translation unit.
 #pragma once
 
+#include "pragmas/DirectiveReader.h"
 #include "rewriter/sites/HostFacts.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
-
-#include <deque>
 
 namespace clang {
 class ASTContext;
@@ -17,7 +16,7 @@ namespace memcuda {
 using CanEdit = llvm::function_ref<bool(clang::SourceRange)>;
 
 /// The facts mean nothing if `context` has errors afterwards.
-HostFacts analyzeHost(clang::ASTContext &context, const std::deque<LaunchDirective> &directives,
+HostFacts analyzeHost(clang::ASTContext &context, const DirectiveReader &directives,
                       CanEdit canEdit);
 
 } // namespace memcuda

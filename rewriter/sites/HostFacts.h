@@ -77,7 +77,6 @@ struct LentArgument {
   Candidates candidates;
 };
 
-/// An edit may be listed several times, once for each launch or instantiation that needs it.
 /// A lambda whose `[=]` must be spelled out.
 struct CaptureList {
   clang::SourceLocation bracket;
@@ -85,11 +84,68 @@ struct CaptureList {
   std::string names;
 };
 
+/// How the statement of a `use_device` gets the device addresses of one section.
+struct DeviceAccess {
+  /// Of the copy or the shift.
+  std::string name;
+  /// Set if the section is about a local pointer. A copy with the device address then stands in for
+  /// that variable. Otherwise each use is an address, which is shifted.
+  std::string variable;
+  std::vector<clang::SourceRange> uses;
+  /// The `]` of each lambda whose list must also capture the copy or the shift.
+  std::vector<clang::SourceLocation> captures;
+  /// The `[` of each lambda that captures the copy in place of the variable.
+  std::vector<clang::SourceLocation> closures;
+};
+
+/// Holds for every instantiation of the directive.
+struct ResidencyFacts {
+  const ResidencyDirective *directive = nullptr;
+  abi::SourceLine where;
+  /// One for each of the directive's sections.
+  std::vector<SectionFacts> sections;
+
+  /// The directive's statement ends with this token or, if `endsAtSemicolon`, with the first `;`
+  /// from here that is outside brackets.
+  clang::SourceLocation tail;
+  bool endsAtSemicolon = false;
+
+  /// For `data`: no host code that could read its data is seen to follow it.
+  bool unreadAfterwards = false;
+  /// For `use_device`: one for each section.
+  std::vector<DeviceAccess> accesses;
+};
+
+/// A call that copies or fills memory, inside the statement of a `data` directive.
+struct KeptCall {
+  enum class Kind { CopyBytes, SetBytes, Copy, CopyN, Fill, FillN };
+
+  Kind kind = Kind::CopyBytes;
+  /// The function's name, with its qualifiers.
+  clang::SourceRange callee;
+  llvm::StringRef name;
+  abi::SourceLine where;
+};
+
+struct PinnedAllocation {
+  enum class Kind { Malloc, Calloc, AlignedAlloc, NewArray };
+
+  Kind kind = Kind::Malloc;
+  /// The function's name, or the first token of the `new` expression.
+  clang::SourceRange range;
+};
+
+/// An edit may be listed several times, once for each launch or instantiation that needs it.
 struct HostFacts {
   std::vector<CaptureList> captureLists;
   std::vector<LaunchFacts> launches;
   std::vector<HeapSource> heapSources;
   std::vector<LentArgument> loans;
+  /// In the order of the source.
+  std::vector<ResidencyFacts> residency;
+  std::vector<KeptCall> keptCalls;
+  std::vector<const PinnedDirective *> pins;
+  std::vector<PinnedAllocation> pinnedAllocations;
 };
 
 } // namespace memcuda

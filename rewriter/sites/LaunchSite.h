@@ -15,6 +15,8 @@ enum class Bound {
   Clause,
   /// It points into an allocation that the compiler sees.
   Allocation,
+  /// It may lie in a section of a `data` or `map` directive, and nothing else bounds it.
+  Kept,
   /// It is device or managed memory, or null, and needs no bound.
   NotNeeded,
 };
@@ -27,9 +29,11 @@ struct PointerArgument {
   /// How the user would name it in a clause at this launch.
   std::string spelling;
   Bound bound = Bound::None;
-  /// The clause's or the allocation's text, for the report.
+  /// The text of the section or the allocation, for the report.
   std::string boundText;
   abi::SourceLine where;
+  /// The launch's other sections, into which pointers that the kernel loads from it may point.
+  std::string targets;
 };
 
 /// One instantiation of a launch; a launch outside a template has one.

@@ -7,13 +7,6 @@ using namespace clang;
 namespace memcuda {
 namespace {
 
-bool isFromLibrary(const Decl &declaration) {
-  const SourceManager &sources = declaration.getASTContext().getSourceManager();
-  return llvm::any_of(declaration.redecls(), [&](const Decl *each) {
-    return each->isImplicit() || sources.isInSystemHeader(each->getLocation());
-  });
-}
-
 bool hasName(const NamedDecl &declaration, std::initializer_list<StringRef> names) {
   return declaration.getIdentifier() && llvm::is_contained(names, declaration.getName());
 }
@@ -49,6 +42,13 @@ std::optional<HeapSource> newSource(const CXXNewExpr &allocation) {
 }
 
 } // namespace
+
+bool isFromLibrary(const Decl &declaration) {
+  const SourceManager &sources = declaration.getASTContext().getSourceManager();
+  return llvm::any_of(declaration.redecls(), [&](const Decl *each) {
+    return each->isImplicit() || sources.isInSystemHeader(each->getLocation());
+  });
+}
 
 Holder holderOf(QualType type) {
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();

@@ -24,6 +24,9 @@ Holder holderOf(clang::QualType type);
 /// The holder that `call` is a member function of.
 Holder holderCalled(const Call &call);
 
+/// Whether it is declared in a system header, or built in.
+bool isFromLibrary(const clang::Decl &declaration);
+
 /// Whether `call` is of a library's function, or of a holder's member, with one of these names.
 bool callsLibrary(const Call &call, std::initializer_list<llvm::StringRef> names);
 

@@ -107,6 +107,8 @@ private:
     if (!value)
       return;
     index.initialized[value] = &declaration;
+    if (!declaration.getParentFunctionOrMethod() || isa<FieldDecl>(declaration))
+      index.initializedNonLocals.push_back(&declaration);
     walk(value, parent);
   }
 
@@ -144,10 +146,19 @@ private:
         addFunction(*instantiation, &lambda);
   }
 
+  bool isOutermostAt(const Stmt &statement, SourceLocation begin) const {
+    const Stmt *parent = index.parentOf(statement);
+    return statement.getBeginLoc() == begin && parent && parent->getBeginLoc() != begin;
+  }
+
   void record(const Stmt &statement) {
-    if (std::optional<CommaOperands> comma = splitAtComma(statement))
-      if (auto found = index.statements.find(comma->comma); found != index.statements.end())
-        found->second.push_back(&statement);
+    if (index.annotatedCall(statement))
+      index.statements[splitAtComma(statement)->comma].push_back(&statement);
+    if (std::optional<ResidencyStatement> residency = index.asResidency(statement))
+      index.statements[residency->directive->location].push_back(&statement);
+    for (const PinnedDirective &pin : index.directives.pinned())
+      if (isOutermostAt(statement, pin.statement.getBegin()))
+        index.statements[pin.location].push_back(&statement);
 
     // A template's own text moves no values; its instantiations do.
     const FunctionDecl *function = index.functionOf(statement);
@@ -172,13 +183,16 @@ private:
   bool withSystemHeaders;
 };
 
-ProgramIndex::ProgramIndex(ASTContext &context, const std::deque<LaunchDirective> &directives)
-    : astContext(context) {
+ProgramIndex::ProgramIndex(ASTContext &context, const DirectiveReader &directives)
+    : astContext(context), directives(directives) {
   bool withSystemHeaders = false;
-  for (const LaunchDirective &directive : directives) {
+  auto expect = [&](const Directive &directive) {
     statements.try_emplace(directive.location);
     withSystemHeaders |= context.getSourceManager().isInSystemHeader(directive.location);
-  }
+  };
+  llvm::for_each(directives.launches(), expect);
+  llvm::for_each(directives.residency(), expect);
+  llvm::for_each(directives.pinned(), expect);
   Builder(*this, withSystemHeaders).TraverseAST(context);
 }
 
@@ -205,8 +219,42 @@ bool ProgramIndex::knowsCodeOf(const FunctionDecl &function) const {
   return roots.contains(function.getBody()) && !(method && method->isVirtual());
 }
 
-ArrayRef<const Stmt *> ProgramIndex::statementsOf(const LaunchDirective &directive) const {
+ArrayRef<const Stmt *> ProgramIndex::statementsOf(const Directive &directive) const {
   return statements.at(directive.location);
+}
+
+const Expr *ProgramIndex::annotatedCall(const Stmt &statement) const {
+  std::optional<CommaOperands> comma = splitAtComma(statement);
+  return comma && statements.contains(comma->comma) ? comma->left : nullptr;
+}
+
+SmallVector<const Stmt *> ProgramIndex::evaluatedParts(const Stmt &statement) const {
+  SmallVector<const Stmt *> parts;
+  if (std::optional<ResidencyStatement> directive = asResidency(statement)) {
+    parts.push_back(directive->body);
+  } else if (const Expr *call = annotatedCall(statement)) {
+    parts.push_back(call);
+  } else if (const auto *lambda = dyn_cast<LambdaExpr>(&statement)) {
+    for (const auto &[capture, value] : llvm::zip(lambda->captures(), lambda->capture_inits()))
+      if (lambda->isInitCapture(&capture))
+        parts.push_back(value);
+    if (const FunctionTemplateDecl *generic = lambda->getDependentCallOperator())
+      for (const FunctionDecl *instantiation : generic->specializations())
+        parts.push_back(instantiation->getBody());
+    else
+      parts.push_back(lambda->getBody());
+  } else if (!isa<UnaryExprOrTypeTraitExpr, CXXNoexceptExpr>(statement)) {
+    llvm::append_range(parts, statement.children());
+  }
+  llvm::erase(parts, nullptr);
+  return parts;
+}
+
+bool ProgramIndex::encloses(const Stmt &outer, const Stmt &inner) const {
+  const Stmt *around = &inner;
+  while (around && around != &outer)
+    around = parentOf(*around);
+  return around != nullptr;
 }
 
 ArrayRef<const Expr *> ProgramIndex::usesOf(const ValueDecl &declaration) const {

@@ -1,7 +1,9 @@
 // Cross-references over the user's code, with template instantiations.
 #pragma once
 
+#include "pragmas/DirectiveReader.h"
 #include "pragmas/LaunchCheck.h"
+#include "pragmas/ResidencyCheck.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
@@ -30,7 +32,7 @@ std::optional<Call> asCall(const clang::Stmt &statement);
 /// System headers are left out unless they hold directives.
 class ProgramIndex {
 public:
-  ProgramIndex(clang::ASTContext &context, const std::deque<LaunchDirective> &directives);
+  ProgramIndex(clang::ASTContext &context, const DirectiveReader &directives);
 
   clang::ASTContext &context() const { return astContext; }
 
@@ -46,7 +48,20 @@ public:
   bool knowsCodeOf(const clang::FunctionDecl &function) const;
 
   /// The statements that Clang made of a directive: one for its text, and one per instantiation.
-  llvm::ArrayRef<const clang::Stmt *> statementsOf(const LaunchDirective &directive) const;
+  llvm::ArrayRef<const clang::Stmt *> statementsOf(const Directive &directive) const;
+  /// The variables outside functions, and the fields, that have initialisers.
+  llvm::ArrayRef<const clang::ValueDecl *> nonLocals() const { return initializedNonLocals; }
+
+  /// Returns nothing for a statement of the user's own.
+  std::optional<ResidencyStatement> asResidency(const clang::Stmt &statement) const {
+    return memcuda::asResidency(statement, directives.residency());
+  }
+  /// The kernel call, if `statement` is an annotated launch together with its injected operands.
+  const clang::Expr *annotatedCall(const clang::Stmt &statement) const;
+  /// The user's code directly inside `statement`, without the operands of directives and of
+  /// `sizeof`. For a lambda: the initialisers in its list, and each instantiation of its body.
+  llvm::SmallVector<const clang::Stmt *> evaluatedParts(const clang::Stmt &statement) const;
+  bool encloses(const clang::Stmt &outer, const clang::Stmt &inner) const;
 
   /// Where a variable, a field or a function is named.
   llvm::ArrayRef<const clang::Expr *> usesOf(const clang::ValueDecl &declaration) const;
@@ -65,6 +80,8 @@ private:
   using ByDeclaration = llvm::DenseMap<const clang::Decl *, llvm::SmallVector<Element, 2>>;
 
   clang::ASTContext &astContext;
+  const DirectiveReader &directives;
+  std::vector<const clang::ValueDecl *> initializedNonLocals;
   llvm::DenseMap<const clang::Stmt *, const clang::Stmt *> parents;
   /// Bodies and constructors' initialisers.
   llvm::DenseMap<const clang::Stmt *, const clang::FunctionDecl *> roots;

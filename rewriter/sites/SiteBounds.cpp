@@ -1,6 +1,6 @@
 #include "rewriter/sites/SiteBounds.h"
 
-#include "rewriter/sites/Allocations.h"
+#include "rewriter/sites/DeviceUses.h"
 #include "rewriter/sites/SourceLines.h"
 
 #include "clang/AST/ASTContext.h"
@@ -38,9 +38,10 @@ TracedLaunch trace(const ProgramIndex &index, const CheckedLaunch &checked) {
 
 class SiteBounds {
 public:
-  SiteBounds(const ProgramIndex &index, ArrayRef<CheckedLaunch> checked, CanEdit canEdit,
-             LaunchFacts &launch, HostFacts &facts)
-      : index(index), launch(launch), sections(launch.directive->sections),
+  SiteBounds(const ProgramIndex &index, ArrayRef<CheckedLaunch> checked,
+             ArrayRef<TracedDirective> residency, CanEdit canEdit, LaunchFacts &launch,
+             HostFacts &facts)
+      : index(index), residency(residency), launch(launch), sections(launch.directive->sections),
         finder(index, canEdit, facts) {
     for (const CheckedLaunch &instance : checked)
       instances.push_back(trace(index, instance));
@@ -56,34 +57,11 @@ public:
 
 private:
   SectionFacts describeSection(size_t number) {
-    SectionFacts facts;
-    Instantiations lonePointers;
-    std::vector<const TracedPointer *> all;
-    for (const TracedLaunch &instance : instances) {
-      const TracedPointer &base = instance.sections[number];
-      facts.variableLength |= base.operand->getType()->isVariableArrayType();
-      lonePointers.emplace_back();
-      if (sections[number].standsAlone() && base.operand->getType()->isPointerType()) {
-        lonePointers.back().push_back(&base);
-        all.push_back(&base);
-      }
-    }
-    if (all.empty())
-      return facts;
-
-    facts.rest = finder.choose(lonePointers);
-    auto unbounded = llvm::find_if(all, [&](const TracedPointer *base) {
-      return !needsNoBound(base->origins) && finder.describe(*base).empty();
-    });
-    if (unbounded != all.end()) {
-      const Section &section = sections[number];
-      reportErrorIn(*index.functionOf(*(*unbounded)->operand), section.base.begin(),
-                    "the allocation that '" + section.text +
-                        "' points into cannot be seen here; "
-                        "write '" +
-                        section.withBounds() + "'");
-    }
-    return facts;
+    std::vector<const TracedPointer *> bases;
+    bases.reserve(instances.size());
+    for (const TracedLaunch &instance : instances)
+      bases.push_back(&instance.sections[number]);
+    return finder.describeSection(sections[number], bases, /*needsAllocation=*/true);
   }
 
   void chooseAllocations() {
@@ -107,26 +85,42 @@ private:
                                             : &sections[found - instance.sections.begin()];
   }
 
+  bool names(const TracedLaunch &instance, const TracedPointer &section, size_t pointer) const {
+    return section.origins.meets(instance.arguments[pointer].origins) ||
+           printExpression(index.context(), *section.operand) ==
+               instance.pointers[pointer].spelling;
+  }
+
+  /// A section that plainly names no argument may belong to any, or to a pointer in memory.
+  bool isStray(const TracedLaunch &instance, const TracedPointer &section) const {
+    return llvm::none_of(llvm::seq(instance.pointers.size()),
+                         [&](size_t pointer) { return names(instance, section, pointer); });
+  }
+
   std::pair<Bound, std::string> boundOf(const TracedLaunch &instance, size_t number) const {
-    auto names = [&](const TracedPointer &section, size_t pointer) {
-      return section.origins.meets(instance.arguments[pointer].origins) ||
-             printExpression(index.context(), *section.operand) ==
-                 instance.pointers[pointer].spelling;
-    };
     const TracedPointer &argument = instance.arguments[number];
-    if (needsNoBound(argument.origins))
+    if (needsNoBound(argument.origins) || isDeviceAddress(index, *argument.operand, residency))
       return {Bound::NotNeeded, ""};
-    if (const Section *own = findSection(
-            instance, [&](const TracedPointer &section) { return names(section, number); }))
+    if (const Section *own = findSection(instance, [&](const TracedPointer &section) {
+          return names(instance, section, number);
+        }))
       return {Bound::Clause, own->text};
     if (std::string allocation = finder.describe(argument); !allocation.empty())
       return {Bound::Allocation, allocation};
-    // A section that plainly names no argument may belong to any.
-    const Section *stray = findSection(instance, [&](const TracedPointer &section) {
-      return llvm::none_of(llvm::seq(instance.pointers.size()),
-                           [&](size_t other) { return names(section, other); });
-    });
+    if (const Section *kept = findKeptSection(index, residency, *instance.call, argument.origins))
+      return {Bound::Kept, kept->text};
+    const Section *stray = findSection(
+        instance, [&](const TracedPointer &section) { return isStray(instance, section); });
     return stray ? std::pair(Bound::Clause, stray->text) : std::pair(Bound::None, std::string());
+  }
+
+  /// The sections that may hold the targets of the pointers in a table.
+  std::string targetsOf(const TracedLaunch &instance, size_t table) const {
+    SmallVector<StringRef> texts;
+    for (const auto &[section, base] : llvm::zip_equal(sections, instance.sections))
+      if (!names(instance, base, table))
+        texts.push_back(section.text);
+    return llvm::join(texts, ", ");
   }
 
   LaunchInstance describeInstance(const TracedLaunch &traced) const {
@@ -144,12 +138,14 @@ private:
       instance.pointers.push_back({pointer.parameter, pointer.offset, pointer.spelling, bound, text,
                                    written.isValid()
                                        ? sourceLineOf(index.context().getSourceManager(), written)
-                                       : launch.site.where});
+                                       : launch.site.where,
+                                   targetsOf(traced, number)});
     }
     return instance;
   }
 
   const ProgramIndex &index;
+  ArrayRef<TracedDirective> residency;
   LaunchFacts &launch;
   ArrayRef<Section> sections;
   AllocationFinder finder;
@@ -158,9 +154,10 @@ private:
 
 } // namespace
 
-void boundPointers(const ProgramIndex &index, ArrayRef<CheckedLaunch> instances, CanEdit canEdit,
-                   LaunchFacts &launch, HostFacts &facts) {
-  SiteBounds(index, instances, canEdit, launch, facts).run();
+void boundPointers(const ProgramIndex &index, ArrayRef<CheckedLaunch> instances,
+                   ArrayRef<TracedDirective> residency, CanEdit canEdit, LaunchFacts &launch,
+                   HostFacts &facts) {
+  SiteBounds(index, instances, residency, canEdit, launch, facts).run();
 }
 
 } // namespace memcuda

@@ -13,8 +13,8 @@ void directives(int *p) {
 #pragma memcuda frobnicate
 // CHECK: :[[@LINE+1]]:16: error: expected a directive, such as 'launch'
 #pragma memcuda
-// CHECK: :[[@LINE+1]]:17: error: this version of memcuda does not support the 'data' directive
-#pragma memcuda data keep(p[0:1])
+// CHECK: :[[@LINE+1]]:17: error: this version of memcuda does not support the 'tasks' directive
+#pragma memcuda tasks
   RUN
 // CHECK: :[[@LINE+1]]:3: error: unknown clause 'asinc'; did you mean 'async'?
   _Pragma("memcuda launch asinc") RUN
