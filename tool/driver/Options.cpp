@@ -87,10 +87,10 @@ Expected<Installation> findInstallation(const char *program) {
       sys::fs::getMainExecutable(program, reinterpret_cast<void *>(&findInstallation));
   std::string root = sys::path::parent_path(sys::path::parent_path(self)).str();
   // `-Wl` would cut a path at its commas, and a compiler reads a lone `@file` itself.
-  return Installation{
-      nvcc,
-      root + "/include",
-      {root + "/lib/libmemcuda_runtime.a", "--for-linker=@" + root + "/lib/memcuda-wrap.rsp"}};
+  return Installation{nvcc,
+                      root + "/include",
+                      {root + "/lib/libmemcuda_pinned.a", root + "/lib/libmemcuda_runtime.a",
+                       "--for-linker=@" + root + "/lib/memcuda-wrap.rsp"}};
 }
 
 } // namespace memcuda
