@@ -77,10 +77,10 @@ bool Heap::release(Address begin) {
     free.end = next->second;
     removeHole({next->first, next->second});
   }
-  if (auto before = holes.lower_bound(begin);
-      before != holes.begin() && (--before)->second == begin) {
-    free.begin = before->first;
-    removeHole({before->first, before->second});
+  if (auto after = holes.lower_bound(begin);
+      after != holes.begin() && std::prev(after)->second == begin) {
+    free.begin = std::prev(after)->first;
+    removeHole({free.begin, begin});
   }
 
   auto owner = segmentAround(begin);

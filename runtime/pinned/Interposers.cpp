@@ -24,7 +24,7 @@ constinit thread_local bool isLookingUp = false;
 template <class Function> class Interposed {
 public:
   /// `fallback` stands in where no shared library has the function, as with a static libstdc++.
-  constexpr Interposed(const char *symbol, Function *ours, Function *fallback)
+  constexpr Interposed(const char *symbol, Function *ours, Function *fallback) noexcept
       : symbol(symbol), ours(ours), fallback(fallback) {}
 
   Function *next() {
