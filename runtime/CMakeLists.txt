@@ -12,9 +12,11 @@ add_library(memcuda_core OBJECT
   footprint/CaseLoops.cpp footprint/Derive.cpp footprint/Footprint.cpp footprint/Image.cpp
   footprint/LinearSystem.cpp footprint/Pattern.cpp
   launch/Passes.cpp
-  memory/DevicePool.cpp memory/Directory.cpp memory/HostMemory.cpp memory/RangeLock.cpp
-  planning/Chunks.cpp planning/Layout.cpp planning/Packing.cpp planning/Planner.cpp
-  support/Settings.cpp support/Sites.cpp)
+  memory/DevicePool.cpp memory/Directory.cpp memory/HostMemory.cpp memory/Mirror.cpp
+  memory/RangeLock.cpp
+  planning/Chunks.cpp planning/Layout.cpp planning/Moves.cpp planning/Packing.cpp
+  planning/Planner.cpp
+  support/Process.cpp support/Sections.cpp support/Settings.cpp support/Sites.cpp)
 target_link_libraries(memcuda_core PUBLIC memcuda_options Threads::Threads)
 
 # Machine code for each major architecture, and PTX for newer ones.
@@ -28,9 +30,10 @@ add_custom_command(OUTPUT ${helpers}
 
 add_library(memcuda_runtime STATIC
   calls/Hooks.cpp calls/Kernels.cpp
-  devices/CudaDriver.cpp devices/CudaGpu.cpp ${helpers}
+  devices/CudaDriver.cpp devices/CudaGpu.cpp devices/CudaQueue.cpp ${helpers}
   launch/Arguments.cpp launch/Checks.cpp launch/Clauses.cpp launch/ConstantMemory.cpp
-  launch/Launch.cpp launch/Machine.cpp launch/Registry.cpp
+  launch/Launch.cpp launch/Machine.cpp launch/Prepared.cpp launch/Registry.cpp
+  launch/Resident.cpp
   support/Statistics.cpp)
 target_link_libraries(memcuda_runtime
   PUBLIC memcuda_options Threads::Threads

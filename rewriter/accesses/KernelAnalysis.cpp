@@ -84,6 +84,7 @@ abi::KernelTable analyseKernel(const DeviceModule &module, const DeviceKernel &k
   Origins origins(kernel, table);
   std::vector<Touch> touches = findTouches(function, origins);
   table.chunkObstacle = findBlockDependence(function, touches);
+  table.effects = findEffects(function);
   Translator translator(function, table, origins, findVariables(module, function, touches, table));
   listAccesses(touches, origins, translator, table);
   return table;

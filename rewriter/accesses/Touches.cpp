@@ -213,4 +213,24 @@ abi::Obstacle findBlockDependence(const Function &kernel, const std::vector<Touc
   return {};
 }
 
+abi::Effects findEffects(const Function &kernel) {
+  static const Regex texture(R"((^|[^[:alnum:]_])(tex|tld4)\.)");
+  static const Regex surface(R"((^|[^[:alnum:]_])(suld|sust|sured)\.)");
+  abi::Effects effects;
+  for (const Function *function : functionsFrom(kernel)) {
+    for (const Instruction &instruction : instructions(*function)) {
+      const auto *call = dyn_cast<CallBase>(&instruction);
+      if (!call)
+        continue;
+      if (callsUnseenCode(instruction))
+        return {true, true, true};
+      StringRef name = call->isInlineAsm() ? assemblyOf(*call) : calleeName(*call);
+      effects.prints = effects.prints || name == "vprintf";
+      effects.readsTextures = effects.readsTextures || texture.match(name);
+      effects.usesSurfaces = effects.usesSurfaces || surface.match(name);
+    }
+  }
+  return effects;
+}
+
 } // namespace memcuda

@@ -25,6 +25,8 @@ std::vector<Touch> findTouches(const llvm::Function &kernel, const Origins &orig
 /// What, if anything, may let one block wait for another or depend on its progress.
 abi::Obstacle findBlockDependence(const llvm::Function &kernel, const std::vector<Touch> &touches);
 
+abi::Effects findEffects(const llvm::Function &kernel);
+
 /// `kernel`, and the functions with bodies that it may call.
 llvm::SetVector<const llvm::Function *> functionsFrom(const llvm::Function &kernel);
 

@@ -16,6 +16,7 @@ auto fields(SourceLine &s) { return std::tie(s.file, s.line, s.column); }
 auto fields(Parameter &p) { return std::tie(p.name, p.offset, p.bytes); }
 auto fields(Obstacle &o) { return std::tie(o.what, o.where); }
 auto fields(Variable &v) { return std::tie(v.symbol, v.bytes); }
+auto fields(Effects &e) { return std::tie(e.prints, e.readsTextures, e.usesSurfaces); }
 auto fields(UnitTable &u) { return std::tie(u.kernels, u.variables); }
 auto fields(Access &a) {
   return std::tie(a.pointer, a.kind, a.offset, a.bytes, a.guard, a.certain, a.bounded, a.indirect,
@@ -53,6 +54,8 @@ std::string encode(const UnitTable &table) {
   };
   UnitTable copy = table;
   walk(copy, append);
+  for (KernelTable &kernel : copy.kernels)
+    walk(kernel.effects, append);
   return bytes;
 }
 
@@ -64,6 +67,12 @@ UnitTable decode(std::string_view bytes) {
   };
   UnitTable table;
   walk(table, consume);
+  // They come last, because older objects lack them. Such kernels may do anything.
+  for (KernelTable &kernel : table.kernels) {
+    kernel.effects = {true, true, true};
+    if (!bytes.empty())
+      walk(kernel.effects, consume);
+  }
   return table;
 }
 

@@ -133,6 +133,13 @@ struct Obstacle {
   explicit operator bool() const { return !what.empty(); }
 };
 
+/// What a kernel does that no access shows.
+struct Effects {
+  bool prints = false;
+  bool readsTextures = false;
+  bool usesSurfaces = false;
+};
+
 struct KernelTable {
   /// The name in the GPU code, and the name for people.
   std::string symbol;
@@ -149,6 +156,7 @@ struct KernelTable {
   Obstacle chunkObstacle;
   /// What leaves the kernel without a CPU version.
   Obstacle cpuObstacle;
+  Effects effects;
 
   uint32_t argumentBytes() const {
     return parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes;

@@ -12,10 +12,12 @@ template <auto standIn, typename... Parameters>
 cudaError_t reclaiming(cudaError_t (*real)(Parameters...),
                        std::type_identity_t<Parameters>... arguments) {
   cudaError_t error = answer<standIn>(real, arguments...);
-  if (error != cudaErrorMemoryAllocation || !hooks::usesCuda() || !hooks::releaseIdleGpuMemory())
-    return error;
-  cudaGetLastError();
-  return real(arguments...);
+  while (error == cudaErrorMemoryAllocation && hooks::usesCuda() &&
+         (hooks::releaseIdleGpuMemory() || hooks::evictKeptData())) {
+    cudaGetLastError();
+    error = real(arguments...);
+  }
+  return error;
 }
 
 /// Handles an allocation of pinned memory, whose extent then bounds launches as `malloc`'s does.

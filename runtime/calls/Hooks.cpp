@@ -2,6 +2,7 @@
 
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Registry.h"
+#include "runtime/residency/Residency.h"
 
 namespace memcuda::hooks {
 
@@ -17,7 +18,8 @@ bool finishEmulatedWork() {
     try {
       station->gpu->waitForStream(nullptr);
     } catch (const std::exception &error) {
-      std::fprintf(stderr, "memcuda: error: in an async launch: %s\n", error.what());
+      std::fprintf(stderr, "memcuda: error: in an async launch: %s%s\n", error.what(),
+                   residency::describeLosses().c_str());
       succeeded = false;
     }
   }
@@ -35,6 +37,16 @@ bool releaseIdleGpuMemory() {
   for (const std::shared_ptr<Station> &station : Machine::get().gpus())
     any = station->pool.releaseIdle() || any;
   return any;
+}
+
+bool evictKeptData() {
+  try {
+    std::shared_ptr<Station> station = Machine::get().currentGpuIfUsed();
+    return station && residency::makeRoom(*station, 256 * MiB);
+  } catch (const std::exception &) {
+    // A fault is reported by whatever needs the data next.
+    return false;
+  }
 }
 
 void forgetCurrentGpu() {

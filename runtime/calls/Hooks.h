@@ -25,6 +25,9 @@ bool isKernel(const void *function);
 /// Returns pooled GPU memory that no launch is using. Says whether there was any.
 bool releaseIdleGpuMemory();
 
+/// Takes some kept data off the current GPU. Says whether there was any.
+bool evictKeptData();
+
 /// Drops everything that the runtime holds on the current device, which is about to be reset.
 void forgetCurrentGpu();
 

@@ -1,5 +1,6 @@
 // Streams. Work is done at once, so a stream only remembers how it was created.
 #include "runtime/calls/Handles.h"
+#include "runtime/residency/Residency.h"
 
 #include <algorithm>
 #include <atomic>
@@ -134,6 +135,34 @@ cudaError_t exchangeCaptureMode(cudaStreamCaptureMode *mode) {
   return cudaSuccess;
 }
 
+template <auto standIn, typename... Priority>
+cudaError_t watchingFlags(cudaError_t (*real)(cudaStream_t *, unsigned, Priority...),
+                          cudaStream_t *stream, unsigned flags,
+                          std::type_identity_t<Priority>... priority) {
+  if ((flags & cudaStreamNonBlocking) != 0)
+    residency::noteNonBlockingStream();
+  return answer<standIn>(real, stream, flags, priority...);
+}
+
+cudaError_t beginWatchedCapture(decltype(&cudaStreamBeginCapture) real, cudaStream_t stream,
+                                cudaStreamCaptureMode mode) {
+  try {
+    residency::beginCapture();
+  } catch (const std::exception &) {
+    return fail(cudaErrorLaunchFailure);
+  }
+  cudaError_t error = answer<beginCapture>(real, stream, mode);
+  if (error != cudaSuccess)
+    residency::endCapture();
+  return error;
+}
+
+cudaError_t endWatchedCapture(decltype(&cudaStreamEndCapture) real, cudaStream_t stream,
+                              cudaGraph_t *graph) {
+  residency::endCapture();
+  return answer<endCapture>(real, stream, graph);
+}
+
 } // namespace
 
 bool isStream(cudaStream_t stream) { return isDefault(stream) || streams().find(stream); }
@@ -141,8 +170,8 @@ bool isStream(cudaStream_t stream) { return isDefault(stream) || streams().find(
 void destroyStreamsOn(int device) { streams().destroyAllOn(device); }
 
 MEMCUDA_WRAP(cudaStreamCreate, 1, answer<create>)
-MEMCUDA_WRAP(cudaStreamCreateWithFlags, 2, answer<createWithFlags>)
-MEMCUDA_WRAP(cudaStreamCreateWithPriority, 3, answer<createWithPriority>)
+MEMCUDA_WRAP(cudaStreamCreateWithFlags, 2, watchingFlags<createWithFlags>)
+MEMCUDA_WRAP(cudaStreamCreateWithPriority, 3, watchingFlags<createWithPriority>)
 MEMCUDA_WRAP(cudaStreamDestroy, 1, answer<destroy>)
 MEMCUDA_WRAP(cudaDeviceGetStreamPriorityRange, 2, answer<getPriorityRange>)
 MEMCUDA_WRAP_PTSZ(cudaStreamGetFlags, 2, answer<getFlags>)
@@ -154,8 +183,8 @@ MEMCUDA_WRAP_PTSZ(cudaStreamSynchronize, 1, answer<synchronize>)
 MEMCUDA_WRAP_PTSZ(cudaStreamQuery, 1, answer<synchronize>)
 MEMCUDA_WRAP_PTSZ(cudaLaunchHostFunc, 3, answer<launchHostFunction>)
 MEMCUDA_WRAP_PTSZ(cudaStreamAddCallback, 4, answer<addCallback>)
-MEMCUDA_WRAP_PTSZ(cudaStreamBeginCapture, 2, answer<beginCapture>)
-MEMCUDA_WRAP_PTSZ(cudaStreamEndCapture, 2, answer<endCapture>)
+MEMCUDA_WRAP_PTSZ(cudaStreamBeginCapture, 2, beginWatchedCapture)
+MEMCUDA_WRAP_PTSZ(cudaStreamEndCapture, 2, endWatchedCapture)
 MEMCUDA_WRAP_PTSZ(cudaStreamIsCapturing, 2, answer<isCapturing>)
 MEMCUDA_WRAP(cudaThreadExchangeStreamCaptureMode, 1, answer<exchangeCaptureMode>)
 #if CUDART_VERSION >= 12080

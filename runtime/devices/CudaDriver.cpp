@@ -10,14 +10,18 @@
 namespace memcuda {
 namespace {
 
+/// Leaves `function` null if the driver is older than `version`.
+template <class Function> void lookUpSince(unsigned version, const char *name, Function &function) {
+  void *address = nullptr;
+  if (succeeded(cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableLegacyStream)))
+    function = reinterpret_cast<Function>(address);
+}
+
 template <class Function> void lookUp(const char *name, Function &function) {
   constexpr unsigned oldestVersion = 12000;
-  void *address = nullptr;
-  checkCuda(cudaGetDriverEntryPointByVersion(name, &address, oldestVersion, cudaEnableLegacyStream),
-            "looking up a driver function");
-  if (!address)
+  lookUpSince(oldestVersion, name, function);
+  if (!function)
     throw std::runtime_error(std::string("the CUDA driver has no ") + name);
-  function = reinterpret_cast<Function>(address);
 }
 
 CudaDriver loadDriver() {
@@ -29,6 +33,18 @@ CudaDriver loadDriver() {
   lookUp("cuFuncSetAttribute", driver.funcSetAttribute);
   lookUp("cuModuleGetFunction", driver.moduleGetFunction);
   lookUp("cuLaunchKernel", driver.launchKernel);
+  lookUp("cuCtxGetCurrent", driver.contextGetCurrent);
+  lookUp("cuDeviceTotalMem", driver.deviceTotalMemory);
+  lookUp("cuMemAddressReserve", driver.addressReserve);
+  lookUp("cuMemAddressFree", driver.addressFree);
+  lookUp("cuMemGetAllocationGranularity", driver.memGranularity);
+  lookUp("cuMemCreate", driver.memCreate);
+  lookUp("cuMemRelease", driver.memRelease);
+  lookUp("cuMemMap", driver.memMap);
+  lookUp("cuMemUnmap", driver.memUnmap);
+  lookUp("cuMemSetAccess", driver.memSetAccess);
+  lookUpSince(12050, "cuCtxRecordEvent", driver.contextRecordEvent);
+  lookUpSince(12050, "cuCtxWaitEvent", driver.contextWaitEvent);
   return driver;
 }
 

@@ -14,6 +14,21 @@ struct CudaDriver {
   decltype(&cuFuncSetAttribute) funcSetAttribute;
   decltype(&cuModuleGetFunction) moduleGetFunction;
   decltype(&cuLaunchKernel) launchKernel;
+  decltype(&cuCtxGetCurrent) contextGetCurrent;
+  decltype(&cuDeviceTotalMem) deviceTotalMemory;
+
+  decltype(&cuMemAddressReserve) addressReserve;
+  decltype(&cuMemAddressFree) addressFree;
+  decltype(&cuMemGetAllocationGranularity) memGranularity;
+  decltype(&cuMemCreate) memCreate;
+  decltype(&cuMemRelease) memRelease;
+  decltype(&cuMemMap) memMap;
+  decltype(&cuMemUnmap) memUnmap;
+  decltype(&cuMemSetAccess) memSetAccess;
+
+  /// Null before CUDA 12.5.
+  CUresult (*contextRecordEvent)(CUcontext, CUevent);
+  CUresult (*contextWaitEvent)(CUcontext, CUevent);
 
   /// Throws if `status` is an error.
   void check(CUresult status, const char *doing) const;

@@ -1,10 +1,9 @@
 #include "runtime/devices/CudaGpu.h"
 
 #include "runtime/devices/CudaDriver.h"
-#include "runtime/devices/CudaHelpers.h"
-#include "runtime/support/Arithmetic.h"
-
-#include <cuda_runtime_api.h>
+#include "runtime/devices/CudaQueue.h"
+#include "runtime/devices/RealCalls.h"
+#include "runtime/footprint/ByteSet.h"
 
 #include <algorithm>
 #include <map>
@@ -14,95 +13,68 @@
 namespace memcuda {
 namespace {
 
-/// For calls whose failure changes nothing, as in destructors.
-bool succeeded(cudaError_t status) {
-  if (status != cudaSuccess)
-    cudaGetLastError();
-  return status == cudaSuccess;
-}
-
-class CudaMarker : public Marker {
+/// Lets this thread make any CUDA call while some stream is being captured, until its end.
+class RelaxedCapture {
 public:
-  explicit CudaMarker(cudaStream_t stream) {
-    checkCuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
-    if (cudaError_t status = cudaEventRecord(event, stream)) {
-      cudaEventDestroy(event);
-      checkCuda(status, "recording an event");
-    }
-  }
-  ~CudaMarker() override { succeeded(cudaEventDestroy(event)); }
-  CudaMarker(const CudaMarker &) = delete;
-  CudaMarker &operator=(const CudaMarker &) = delete;
-
-  cudaEvent_t event = nullptr;
-};
-
-/// Collects segments, and launches a kernel for each full batch.
-class Batcher {
-public:
-  using Launcher = cudaError_t (*)(const SegmentBatch &, cudaStream_t);
-
-  Batcher(Launcher launcher, cudaStream_t stream) : launcher(launcher), stream(stream) {}
-
-  void add(Segment segment) {
-    batch.segments[batch.count++] = segment;
-    if (batch.count == SegmentBatch::capacity)
-      flush();
-  }
-
-  void flush() {
-    if (batch.count > 0)
-      checkCuda(launcher(batch, stream), "starting a transfer");
-    batch.count = 0;
-  }
+  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode); }
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode); }
+  RelaxedCapture(const RelaxedCapture &) = delete;
+  RelaxedCapture &operator=(const RelaxedCapture &) = delete;
 
 private:
-  Launcher launcher;
-  cudaStream_t stream;
-  SegmentBatch batch;
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
 };
 
-/// How many copies from the first on are the rows of one pitched copy. Two are more likely to be
-/// different arrays, which CUDA may refuse to treat as one.
-size_t evenRows(std::span<const Copy> copies) {
-  auto stepAfter = [&](size_t row) {
-    return std::pair(copies[row + 1].to - copies[row].to, copies[row + 1].from - copies[row].from);
-  };
-  size_t rows = 1;
-  while (rows < copies.size() && copies[rows].bytes == copies[0].bytes &&
-         stepAfter(rows - 1) == stepAfter(0))
-    ++rows;
-  return rows > 2 ? rows : 1;
-}
-
-class CudaGpu : public Gpu {
+class CudaGpu : public Gpu, Twins {
 public:
   explicit CudaGpu(int ordinal) : ordinal(ordinal) {
     checkCuda(cudaSetDevice(ordinal), "starting the GPU");
     checkCuda(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, ordinal),
               "querying the GPU");
+    const CudaDriver &driver = cudaDriver();
+    driver.check(driver.contextGetCurrent(&context), "starting the GPU");
+    driver.check(driver.deviceTotalMemory(&totalBytes, ordinal), "querying the GPU");
   }
 
   void bindThread() override { checkCuda(cudaSetDevice(ordinal), "selecting the GPU"); }
+  void bindWorker() override;
+  void visit(const std::function<void()> &work) override;
   unsigned multiprocessors() const override { return processors; }
+  int64_t memoryBytes() const override { return static_cast<int64_t>(totalBytes); }
+
+  uint64_t faults() override {
+    // A fault makes every later call fail.
+    cudaEvent_t event = nullptr;
+    return succeeded(cudaEventCreate(&event)) && succeeded(cudaEventDestroy(event)) ? 0 : 1;
+  }
+
   bool canRunParts(const KernelCall &call) override;
-  CUfunction twinOf(const Kernel &kernel);
+  CUfunction twinOf(const Kernel &kernel) override;
 
   std::byte *allocate(size_t bytes) noexcept override {
     void *memory = nullptr;
-    return succeeded(cudaMalloc(&memory, bytes)) ? static_cast<std::byte *>(memory) : nullptr;
+    return succeeded(__real_cudaMalloc(&memory, bytes)) ? static_cast<std::byte *>(memory)
+                                                        : nullptr;
   }
   void free(std::byte *memory) noexcept override { succeeded(cudaFree(memory)); }
+
+  std::shared_ptr<std::byte> reserveAddresses(int64_t bytes) override;
+  std::shared_ptr<void> backAddresses(std::byte *first, int64_t bytes) override;
+  int64_t granuleBytes() override;
 
   std::shared_ptr<void> pin(std::byte *memory, size_t bytes) override {
     checkCuda(cudaHostRegister(memory, bytes, cudaHostRegisterMapped), "pinning staging memory");
     return {memory, [](void *pinned) { succeeded(cudaHostUnregister(pinned)); }};
   }
 
-  std::unique_ptr<Queue> makeQueue() override;
-  std::unique_ptr<Queue> queueOf(ProgramStream stream) override;
+  std::unique_ptr<Queue> makeQueue() override { return makeCudaQueue(*this); }
+  std::unique_ptr<Queue> queueOf(ProgramStream stream) override {
+    return makeCudaQueue(*this, stream);
+  }
 
   bool isCapturing(ProgramStream stream) override {
+    if (stream == cudaStreamLegacy)
+      return false;
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     checkCuda(cudaStreamIsCapturing(stream, &status), "examining the stream");
     return status != cudaStreamCaptureStatusNone;
@@ -111,12 +83,29 @@ public:
   void waitForStream(ProgramStream stream) override {
     // Waiting for the legacy stream covers the blocking streams. The other way round, only work
     // that is put into the stream waits, so that takes an event.
-    checkCuda(stream == cudaStreamLegacy ? cudaStreamSynchronize(stream)
-                                         : cudaEventSynchronize(CudaMarker(stream).event),
-              "waiting for earlier work");
+    if (stream == cudaStreamLegacy)
+      checkCuda(cudaStreamSynchronize(stream), "waiting for earlier work");
+    else
+      queueOf(stream)->mark()->wait();
   }
 
+  uint64_t identify(ProgramStream stream) override {
+    if (stream == cudaStreamLegacy)
+      return 0;
+    unsigned long long id = 0;
+    checkCuda(cudaStreamGetId(stream, &id), "examining the stream");
+    return id + 1;
+  }
+
+  std::unique_ptr<Marker> markAllStreams() override;
+  void holdAllStreams(Marker &marker) override;
+
 private:
+  CUmemAllocationProp deviceMemory() const {
+    return {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+            .location = {CU_MEM_LOCATION_TYPE_DEVICE, ordinal}};
+  }
+
   struct Functions {
     CUfunction original = nullptr;
     CUfunction twin = nullptr;
@@ -126,117 +115,77 @@ private:
 
   int ordinal;
   int processors = 0;
+  size_t totalBytes = 0;
+  CUcontext context = nullptr;
   std::mutex mutex;
   std::map<const Kernel *, Functions> functions;
 };
 
-class CudaQueue : public Queue {
-public:
-  explicit CudaQueue(CudaGpu &gpu) : gpu(gpu), owned(true) {
-    checkCuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-  }
-  CudaQueue(CudaGpu &gpu, cudaStream_t stream) : gpu(gpu), stream(stream) {}
-  ~CudaQueue() override {
-    if (owned)
-      succeeded(cudaStreamDestroy(stream));
-  }
-  CudaQueue(const CudaQueue &) = delete;
-  CudaQueue &operator=(const CudaQueue &) = delete;
+void CudaGpu::bindWorker() {
+  bindThread();
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  cudaThreadExchangeStreamCaptureMode(&mode);
+}
 
-  void copy(std::span<const Copy> copies) override {
-    // A copy engine is best for long ranges. Short ones share a kernel, which costs one call.
-    constexpr size_t longBytes = 128 * KiB;
-    bool alone = copies.size() == 1;
-    Batcher batcher(copySegments, stream);
-    for (size_t rows = 0; !copies.empty(); copies = copies.subspan(rows)) {
-      const Copy &first = copies.front();
-      rows = first.bytes < longBytes ? 1 : evenRows(copies);
-      if (first.bytes < longBytes && !alone)
-        batcher.add({first.to, first.from, nullptr, first.bytes});
-      else if (rows == 1 ||
-               !succeeded(cudaMemcpy2DAsync(first.to, copies[1].to - first.to, first.from,
-                                            copies[1].from - first.from, first.bytes, rows,
-                                            cudaMemcpyDefault, stream)))
-        for (const Copy &row : copies.first(rows))
-          checkCuda(cudaMemcpyAsync(row.to, row.from, row.bytes, cudaMemcpyDefault, stream),
-                    "starting a transfer");
-    }
-    batcher.flush();
-  }
+void CudaGpu::visit(const std::function<void()> &work) {
+  int before = 0;
+  checkCuda(cudaGetDevice(&before), "finding the current GPU");
+  RelaxedCapture relaxed;
+  auto restore = [&](void *) { succeeded(cudaSetDevice(before)); };
+  std::unique_ptr<void, decltype(restore)> visiting(before == ordinal ? nullptr : this, restore);
+  bindThread();
+  work();
+}
 
-  void scan(std::span<const ChangeScan> scans) override {
-    Batcher batcher(compareSegments, stream);
-    for (const ChangeScan &piece : scans)
-      batcher.add({piece.mask, piece.current, piece.snapshot, piece.bytes});
-    batcher.flush();
-  }
+std::shared_ptr<std::byte> CudaGpu::reserveAddresses(int64_t bytes) {
+  const CudaDriver &driver = cudaDriver();
+  CUdeviceptr first = 0;
+  if (driver.addressReserve(&first, bytes, std::max(addressAlignment, granuleBytes()), 0, 0))
+    return nullptr;
+  return {bytesAt(static_cast<Address>(first)),
+          [=](std::byte *) { cudaDriver().addressFree(first, bytes); }};
+}
 
-  void run(const KernelCall &call, const BlockSet &blocks) override {
-    const Shape &shape = call.shape;
-    abi::TwinBlocks part = {};
-    std::vector<void *> arguments;
-    arguments.reserve(call.kernel->table->parameters.size() + 1);
-    for (const abi::Parameter &parameter : call.kernel->table->parameters)
-      arguments.push_back(const_cast<std::byte *>(&call.arguments[parameter.offset]));
-    arguments.push_back(&part);
+std::shared_ptr<void> CudaGpu::backAddresses(std::byte *first, int64_t bytes) {
+  const CudaDriver &driver = cudaDriver();
+  auto address = reinterpret_cast<CUdeviceptr>(first);
+  CUmemAllocationProp kind = deviceMemory();
+  CUmemGenericAllocationHandle memory = 0;
+  if (driver.memCreate(&memory, bytes, &kind, 0))
+    return nullptr;
+  // The mapping keeps the memory alive.
+  CUresult status = driver.memMap(address, bytes, 0, memory, 0);
+  driver.memRelease(memory);
+  if (status)
+    return nullptr;
+  std::shared_ptr<void> mapping(first, [=](void *) { cudaDriver().memUnmap(address, bytes); });
+  CUmemAccessDesc access = {kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  return driver.memSetAccess(address, bytes, &access, 1) ? nullptr : mapping;
+}
 
-    for (const BlockBox &box : blocks) {
-      if (box.extent == shape.grid) {
-        checkCuda(cudaLaunchKernel(call.kernel->function, toCuda(shape.grid), toCuda(shape.block),
-                                   arguments.data(), shape.sharedBytes, stream),
-                  "launching the kernel");
-        continue;
-      }
-      part = {box.origin, shape.grid, nullptr};
-      const CudaDriver &driver = cudaDriver();
-      driver.check(driver.launchKernel(gpu.twinOf(*call.kernel), box.extent[0], box.extent[1],
-                                       box.extent[2], shape.block[0], shape.block[1],
-                                       shape.block[2], shape.sharedBytes, stream, arguments.data(),
-                                       nullptr),
-                   "launching the kernel");
-    }
-  }
+int64_t CudaGpu::granuleBytes() {
+  size_t bytes = addressAlignment;
+  CUmemAllocationProp kind = deviceMemory();
+  cudaDriver().memGranularity(&bytes, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+  return static_cast<int64_t>(bytes);
+}
 
-  void call(std::function<void()> function) override {
-    using Function = std::function<void()>;
-    auto held = std::make_unique<Function>(std::move(function));
-    auto invoke = [](void *address) {
-      std::unique_ptr<Function> once(static_cast<Function *>(address));
-      (*once)();
-    };
-    checkCuda(cudaLaunchHostFunc(stream, invoke, held.get()), "queueing host work");
-    std::ignore = held.release();
-  }
+std::unique_ptr<Marker> CudaGpu::markAllStreams() {
+  const CudaDriver &driver = cudaDriver();
+  auto marker = std::make_unique<CudaMarker>();
+  if (driver.contextRecordEvent)
+    driver.check(driver.contextRecordEvent(context, marker->event), "recording an event");
+  else
+    checkCuda(cudaDeviceSynchronize(), "waiting for earlier work");
+  return marker;
+}
 
-  std::unique_ptr<Marker> mark() override { return std::make_unique<CudaMarker>(stream); }
-
-  void waitFor(const Marker &marker) override {
-    checkCuda(cudaStreamWaitEvent(stream, static_cast<const CudaMarker &>(marker).event),
-              "ordering streams");
-  }
-
-  bool isIdle() override {
-    cudaError_t status = cudaStreamQuery(stream);
-    if (status == cudaErrorNotReady)
-      return false;
-    checkCuda(status, "running the launch");
-    return true;
-  }
-
-  void finish() override { checkCuda(cudaStreamSynchronize(stream), "running the launch"); }
-
-private:
-  static dim3 toCuda(Dim3 size) { return {size[0], size[1], size[2]}; }
-
-  CudaGpu &gpu;
-  cudaStream_t stream = nullptr;
-  bool owned = false;
-};
-
-std::unique_ptr<Queue> CudaGpu::makeQueue() { return std::make_unique<CudaQueue>(*this); }
-
-std::unique_ptr<Queue> CudaGpu::queueOf(ProgramStream stream) {
-  return std::make_unique<CudaQueue>(*this, stream);
+void CudaGpu::holdAllStreams(Marker &marker) {
+  const CudaDriver &driver = cudaDriver();
+  if (!driver.contextWaitEvent)
+    return marker.wait();
+  driver.check(driver.contextWaitEvent(context, static_cast<CudaMarker &>(marker).event),
+               "ordering streams");
 }
 
 CudaGpu::Functions CudaGpu::functionsOf(const Kernel &kernel) {
@@ -281,6 +230,12 @@ bool CudaGpu::canRunParts(const KernelCall &call) {
 
 } // namespace
 
+bool succeeded(cudaError_t status) {
+  if (status != cudaSuccess)
+    cudaGetLastError();
+  return status == cudaSuccess;
+}
+
 void checkCuda(cudaError_t status, const char *doing) {
   if (!succeeded(status))
     throw std::runtime_error(std::string("CUDA failed while ") + doing + ": " +
@@ -315,17 +270,17 @@ MemoryRegion classifyWithCuda(uintptr_t address) {
 void readVariable(const void *symbol, size_t offset, std::span<std::byte> to,
                   ProgramStream stream) {
   const char *doing = "reading a device variable";
-  checkCuda(cudaMemcpyFromSymbolAsync(to.data(), symbol, to.size(), offset, cudaMemcpyDeviceToHost,
-                                      stream),
+  checkCuda(__real_cudaMemcpyFromSymbolAsync(to.data(), symbol, to.size(), offset,
+                                             cudaMemcpyDeviceToHost, stream),
             doing);
   checkCuda(cudaStreamSynchronize(stream), doing);
 }
 
 void writeVariable(const void *symbol, std::span<const std::byte> from, ProgramStream stream) {
   const char *doing = "writing a device variable";
-  checkCuda(
-      cudaMemcpyToSymbolAsync(symbol, from.data(), from.size(), 0, cudaMemcpyHostToDevice, stream),
-      doing);
+  checkCuda(__real_cudaMemcpyToSymbolAsync(symbol, from.data(), from.size(), 0,
+                                           cudaMemcpyHostToDevice, stream),
+            doing);
   checkCuda(cudaStreamSynchronize(stream), doing);
 }
 

@@ -8,6 +8,9 @@
 
 namespace memcuda {
 
+/// For calls whose failure changes nothing, as in destructors. It clears the error.
+bool succeeded(cudaError_t status);
+
 /// Throws if `status` is an error, which is then no longer the thread's last one.
 void checkCuda(cudaError_t status, const char *doing);
 

@@ -1,10 +1,25 @@
 #include "runtime/devices/EmulatedGpu.h"
 
+#include "runtime/memory/HostMemory.h"
+
 #include <cstring>
 #include <deque>
 #include <utility>
 
 namespace memcuda {
+namespace {
+
+struct Reservations {
+  std::mutex mutex;
+  ByteSet bytes;
+};
+
+Reservations &reservations() {
+  static Reservations &all = *new Reservations;
+  return all;
+}
+
+} // namespace
 
 /// The work of one queue. The GPU's mutex guards it.
 struct EmulatedGpu::Line {
@@ -20,12 +35,32 @@ struct EmulatedGpu::Line {
     return !running && (!next.awaited || next.awaited->finished >= next.awaitedCount);
   }
 
+  void reportFailure() {
+    if (failure)
+      std::rethrow_exception(std::exchange(failure, nullptr));
+  }
+
   std::deque<Work> waiting;
   bool running = false;
   uint64_t added = 0;
   uint64_t finished = 0;
   /// Later work is skipped until this has been reported.
   std::exception_ptr failure;
+};
+
+class EmulatedGpu::Point : public Marker {
+public:
+  explicit Point(EmulatedGpu &gpu) : gpu(gpu) {}
+
+  bool isReached() override {
+    Lock lock(gpu.mutex);
+    return line->finished >= count && !line->failure;
+  }
+  void wait() override { gpu.finish(*line, count); }
+
+  EmulatedGpu &gpu;
+  std::shared_ptr<Line> line;
+  uint64_t count = 0;
 };
 
 class EmulatedGpu::EmulatedQueue : public Queue {
@@ -40,6 +75,14 @@ public:
         std::memcpy(piece.to, piece.from, piece.bytes);
       });
     }
+  }
+
+  void write(std::byte *to, std::span<const std::byte> from) override {
+    call([to, bytes = std::vector(from.begin(), from.end())] { std::ranges::copy(bytes, to); });
+  }
+
+  void fill(std::span<std::byte> to, std::span<const std::byte> pattern) override {
+    call([to, bytes = std::vector(pattern.begin(), pattern.end())] { fillWithPattern(to, bytes); });
   }
 
   void scan(std::span<const ChangeScan> scans) override {
@@ -63,11 +106,16 @@ public:
   void call(std::function<void()> function) override { add({std::move(function)}); }
 
   std::unique_ptr<Marker> mark() override {
-    Lock lock(gpu.mutex);
-    auto point = std::make_unique<Point>();
-    point->line = line;
-    point->count = line->added;
+    auto point = std::make_unique<Point>(gpu);
+    markAgain(*point);
     return point;
+  }
+
+  void markAgain(Marker &marker) override {
+    auto &point = static_cast<Point &>(marker);
+    Lock lock(gpu.mutex);
+    point.line = line;
+    point.count = line->added;
   }
 
   void waitFor(const Marker &marker) override {
@@ -80,37 +128,25 @@ public:
     gpu.advance(lock);
     if (line->finished < line->added)
       return false;
-    reportFailure();
+    line->reportFailure();
     return true;
   }
 
-  void finish() override {
-    Lock lock(gpu.mutex);
-    for (uint64_t count = line->added; line->finished < count;)
-      if (!gpu.advance(lock))
-        gpu.advanced.wait(lock);
-    reportFailure();
-  }
-
-private:
-  struct Point : Marker {
-    std::shared_ptr<Line> line;
-    uint64_t count = 0;
-  };
+  void finish() override { mark()->wait(); }
 
   void add(Line::Work work) {
+    // A real stream does not let its work pile up without end either.
+    constexpr size_t mostWaiting = 256;
     Lock lock(gpu.mutex);
     if (line->waiting.empty())
       gpu.busyLines.push_back(line);
     line->waiting.push_back(std::move(work));
     ++line->added;
+    while (line->waiting.size() > mostWaiting && gpu.advance(lock)) {
+    }
   }
 
-  void reportFailure() {
-    if (line->failure)
-      std::rethrow_exception(std::exchange(line->failure, nullptr));
-  }
-
+private:
   EmulatedGpu &gpu;
   std::shared_ptr<Line> line;
 };
@@ -137,6 +173,7 @@ bool EmulatedGpu::advance(Lock &lock) {
       work.action();
   } catch (...) {
     failure = std::current_exception();
+    ++faultCount;
   }
   work = {};
   lock.lock();
@@ -145,6 +182,18 @@ bool EmulatedGpu::advance(Lock &lock) {
   ++line->finished;
   advanced.notify_all();
   return true;
+}
+
+void EmulatedGpu::finish(Line &line, uint64_t count) {
+  Lock lock(mutex);
+  while (line.finished < count)
+    if (!advance(lock))
+      advanced.wait(lock);
+  // One failure is reported once, whichever of the program's streams it has spread to.
+  for (const auto &[id, other] : programLines)
+    if (other.get() != &line && other->failure == line.failure)
+      other->failure = nullptr;
+  line.reportFailure();
 }
 
 bool EmulatedGpu::injected(Operation operation) {
@@ -185,11 +234,66 @@ std::unique_ptr<Queue> EmulatedGpu::makeQueue() {
   return std::make_unique<EmulatedQueue>(*this, std::make_shared<Line>());
 }
 
-std::unique_ptr<Queue> EmulatedGpu::queueOf(ProgramStream) {
+std::shared_ptr<std::byte> EmulatedGpu::reserveAddresses(int64_t bytes) {
+  int64_t reserved = bytes + addressAlignment;
+  void *first =
+      mmap(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (first == MAP_FAILED)
+    return nullptr;
+  ByteRange range = {addressOf(first), addressOf(first) + reserved};
+  std::scoped_lock lock(reservations().mutex);
+  reservations().bytes |= range;
+  return {bytesAt(alignUp(range.begin, addressAlignment)), [=](std::byte *) {
+            std::scoped_lock releasing(reservations().mutex);
+            reservations().bytes -= range;
+            munmap(first, reserved);
+          }};
+}
+
+ByteRange EmulatedGpu::reservationAround(Address address) {
+  std::scoped_lock lock(reservations().mutex);
+  std::span<const ByteRange> found = reservations().bytes.overlapping({address, address + 1});
+  return found.empty() ? ByteRange{} : found.front();
+}
+
+std::shared_ptr<void> EmulatedGpu::backAddresses(std::byte *first, int64_t bytes) {
+  if (injected(Operation::Allocate) || mprotect(first, bytes, PROT_READ | PROT_WRITE) != 0)
+    return nullptr;
+  forgetContents(first, bytes);
+  return {first, [bytes](void *backed) {
+            madvise(backed, bytes, MADV_DONTNEED);
+            mprotect(backed, bytes, PROT_NONE);
+          }};
+}
+
+uint64_t EmulatedGpu::identify(ProgramStream stream) {
+  thread_local const char threadMark = 0;
+  bool isPerThread = addressOf(stream) == 2;
+  if (!stream || stream == legacyStream())
+    return 0;
+  return isPerThread ? addressOf(&threadMark) : addressOf(stream);
+}
+
+/// The legacy stream and each other one wait for what the other has been given so far.
+std::unique_ptr<Queue> EmulatedGpu::queueOf(ProgramStream stream) {
+  uint64_t id = identify(stream);
+  std::vector<Line::Work> waits;
   Lock lock(mutex);
-  if (!programLine)
-    programLine = std::make_shared<Line>();
-  return std::make_unique<EmulatedQueue>(*this, programLine);
+  std::erase_if(programLines, [](const auto &entry) {
+    const std::shared_ptr<Line> &line = entry.second;
+    return line.use_count() == 1 && line->finished == line->added && !line->failure;
+  });
+  std::shared_ptr<Line> &line = programLines[id];
+  if (!line)
+    line = std::make_shared<Line>();
+  for (const auto &[otherId, other] : programLines)
+    if ((id == 0) != (otherId == 0) && (other->finished < other->added || other->failure))
+      waits.push_back({nullptr, other, other->added});
+  auto queue = std::make_unique<EmulatedQueue>(*this, line);
+  lock.unlock();
+  for (Line::Work &wait : waits)
+    queue->add(std::move(wait));
+  return queue;
 }
 
 void EmulatedGpu::waitForStream(ProgramStream stream) { queueOf(stream)->finish(); }

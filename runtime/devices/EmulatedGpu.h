@@ -5,6 +5,7 @@
 #include "runtime/devices/Gpu.h"
 #include "runtime/memory/Mapping.h"
 
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -20,35 +21,50 @@ public:
 
   void bindThread() override {}
   unsigned multiprocessors() const override { return 4; }
+  uint64_t faults() override { return faultCount; }
   bool canRunParts(const KernelCall &) override { return true; }
   std::byte *allocate(size_t bytes) noexcept override;
   void free(std::byte *memory) noexcept override;
   void forgetContents(std::byte *memory, size_t bytes) override;
+  std::shared_ptr<std::byte> reserveAddresses(int64_t bytes) override;
+  std::shared_ptr<void> backAddresses(std::byte *first, int64_t bytes) override;
+  int64_t granuleBytes() override { return pageBytes; }
   std::shared_ptr<void> pin(std::byte *, size_t) override { return nullptr; }
   std::unique_ptr<Queue> makeQueue() override;
   std::unique_ptr<Queue> queueOf(ProgramStream stream) override;
   void waitForStream(ProgramStream stream) override;
+  uint64_t identify(ProgramStream stream) override;
+  std::unique_ptr<Marker> markAllStreams() override { return queueOf(legacyStream())->mark(); }
+  /// The program's own work is done at once, so the host has to wait.
+  void holdAllStreams(Marker &marker) override { marker.wait(); }
+
+  /// The addresses that some emulated GPU has reserved around `address`, if any.
+  static ByteRange reservationAround(Address address);
 
   /// Makes an operation fail whenever `shouldFail` says so.
   void injectFailures(std::function<bool(Operation)> shouldFail);
 
 private:
   struct Line;
+  class Point;
   class EmulatedQueue;
   using Lock = std::unique_lock<std::mutex>;
 
   bool injected(Operation operation);
   /// Does the next piece of work of a random queue. Returns false if none can start.
   bool advance(Lock &lock);
+  /// Throws the line's failure, once.
+  void finish(Line &line, uint64_t count);
 
   std::mutex mutex;
   std::condition_variable advanced;
   std::mt19937_64 random;
   std::vector<std::shared_ptr<Line>> busyLines;
-  /// All of the program's streams, which is one of the orders that CUDA allows.
-  std::shared_ptr<Line> programLine;
+  /// The program's streams that have work, and the legacy one. All count as blocking streams.
+  std::map<uint64_t, std::shared_ptr<Line>> programLines;
   std::map<std::byte *, std::unique_ptr<Mapping>> allocations;
   std::function<bool(Operation)> failures;
+  std::atomic<uint64_t> faultCount = 0;
 };
 
 } // namespace memcuda

@@ -14,6 +14,9 @@ namespace memcuda {
 /// One of the program's own streams.
 using ProgramStream = CUstream_st *;
 
+/// CUDA's handle for the stream that synchronises with all blocking streams.
+inline ProgramStream legacyStream() { return reinterpret_cast<ProgramStream>(1); }
+
 /// Each end is device memory or pinned memory.
 struct Copy {
   std::byte *to;
@@ -33,6 +36,10 @@ struct ChangeScan {
 class Marker {
 public:
   virtual ~Marker() = default;
+
+  virtual bool isReached() = 0;
+  /// Throws if work before it failed.
+  virtual void wait() = 0;
 };
 
 /// Work in one queue happens in order. One thread uses a queue at a time.
@@ -42,12 +49,18 @@ public:
 
   /// The copies of one call may happen in any order.
   virtual void copy(std::span<const Copy> copies) = 0;
+  /// For a few bytes of any host memory, which are read before it returns.
+  virtual void write(std::byte *to, std::span<const std::byte> from) = 0;
+  /// Repeats `pattern` over device memory.
+  virtual void fill(std::span<std::byte> to, std::span<const std::byte> pattern) = 0;
   virtual void scan(std::span<const ChangeScan> scans) = 0;
   virtual void run(const KernelCall &call, const BlockSet &blocks) = 0;
   /// Calls `function` on some host thread. It must neither throw nor call CUDA.
   virtual void call(std::function<void()> function) = 0;
 
   virtual std::unique_ptr<Marker> mark() = 0;
+  /// Moves a marker that this GPU made to here, which costs less than a new one.
+  virtual void markAgain(Marker &marker) = 0;
   virtual void waitFor(const Marker &marker) = 0;
 
   /// Both throw if work in the queue failed; it is then no longer running.
@@ -61,7 +74,15 @@ public:
 
   /// Must be called by a thread before it uses this GPU or its queues.
   virtual void bindThread() = 0;
+  /// The same for one of the runtime's own threads.
+  virtual void bindWorker() { bindThread(); }
+  /// Binds one of the program's threads just for `work`, which may use the runtime's own queues
+  /// even if that thread is capturing a graph.
+  virtual void visit(const std::function<void()> &work) { work(); }
   virtual unsigned multiprocessors() const = 0;
+  virtual int64_t memoryBytes() const { return INT64_MAX; }
+  /// It grows when a fault destroys what the GPU held.
+  virtual uint64_t faults() = 0;
   /// Whether the kernel can run a part of this call's grid.
   virtual bool canRunParts(const KernelCall &call) = 0;
 
@@ -71,6 +92,15 @@ public:
   /// Says that nothing relies on what these device bytes hold.
   virtual void forgetContents(std::byte *, size_t) {}
   static constexpr int64_t allocationAlignment = 256;
+
+  /// Device addresses with no memory behind them, aligned to `addressAlignment`. Null if there are
+  /// none.
+  virtual std::shared_ptr<std::byte> reserveAddresses(int64_t bytes) = 0;
+  static constexpr int64_t addressAlignment = 2 << 20;
+  /// Puts memory behind whole granules of reserved addresses, until the result is dropped. Null if
+  /// it cannot be had.
+  virtual std::shared_ptr<void> backAddresses(std::byte *first, int64_t bytes) = 0;
+  virtual int64_t granuleBytes() = 0;
 
   /// Lets the GPU reach host pages, until the result is dropped.
   virtual std::shared_ptr<void> pin(std::byte *memory, size_t bytes) = 0;
@@ -82,6 +112,13 @@ public:
   virtual bool isCapturing(ProgramStream) { return false; }
   /// Returns when work put into `stream` now could start.
   virtual void waitForStream(ProgramStream stream) = 0;
+  /// Unlike its handle, this is never reused. The legacy stream's is 0.
+  virtual uint64_t identify(ProgramStream stream) = 0;
+
+  /// A marker behind the work of every stream, whoever made it.
+  virtual std::unique_ptr<Marker> markAllStreams() = 0;
+  /// Makes later work in every stream wait.
+  virtual void holdAllStreams(Marker &marker) = 0;
 };
 
 } // namespace memcuda

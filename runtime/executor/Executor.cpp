@@ -13,10 +13,10 @@ Job::Kind kindOf(const Step &step) {
   return step.needsGpu() ? Job::Kind::Gpu : Job::Kind::Join;
 }
 
-void start(const PlanRun &run, const Step &step, Slot &slot) {
+void start(const PlanRun &run, const Step &step, Slot &slot, Queue &queue) {
   for (const Transfer &upload : step.uploads)
     PlanRun::gather(upload, slot.buffer);
-  run.submit(step, *slot.queue, slot.buffer);
+  run.submit(step, queue, slot.buffer);
 }
 
 void end(const PlanRun &run, const Step &step, Slot &slot) {
@@ -41,9 +41,12 @@ Transfer partOf(Transfer upload, ByteRange range) {
 
 Merge partOf(Merge merge, ByteRange range) {
   int64_t skipped = range.begin - merge.host.begin;
-  if (merge.maskBit)
-    *merge.maskBit += skipped;
-  return {range, merge.slot + skipped, merge.maskBit};
+  for (std::optional<int64_t> *baseline : {&merge.maskBit, &merge.uploaded})
+    if (*baseline)
+      **baseline += skipped;
+  merge.slot += skipped;
+  merge.host = range;
+  return merge;
 }
 
 /// A download goes right behind the step that it waits for, so that it overlaps later uploads.
@@ -60,19 +63,21 @@ std::vector<WorkId> streamOrder(const Plan &plan) {
   return order;
 }
 
-/// The short path: one step needs no other thread.
-void executeAlone(const PlanRun &run, const Step &step, Slot &slot) {
+} // namespace
+
+void Executor::executeAlone(const PlanRun &run, Slot &slot, Queue &queue,
+                            const std::function<void()> &whenQueued) {
+  const Step &step = run.plan.steps.front();
   try {
-    start(run, step, slot);
+    start(run, step, slot, queue);
+    whenQueued();
   } catch (...) {
-    finishQuietly(*slot.queue);
+    finishQuietly(queue);
     throw;
   }
-  slot.queue->finish();
+  queue.finish();
   end(run, step, slot);
 }
-
-} // namespace
 
 void Executor::execute(const PlanRun &run, Station *station) {
   const std::vector<Step> &steps = run.plan.steps;
@@ -82,11 +87,10 @@ void Executor::execute(const PlanRun &run, Station *station) {
     return run.runInPlace(steps.front());
   std::optional<Station::Seat> seat = station ? station->takeSeat() : std::nullopt;
   if (steps.size() == 1 && seat)
-    return executeAlone(run, steps.front(),
-                        station->callerRing[seat->number * Station::slotsPerStager]);
+    return executeAlone(run, station->slotOf(*seat), *station->slotOf(*seat).queue, [] {});
 
   Job job({[&](WorkId id) { run.runInPlace(steps[id]); },
-           [&](WorkId id, Slot &slot) { start(run, steps[id], slot); },
+           [&](WorkId id, Slot &slot) { start(run, steps[id], slot, *slot.queue); },
            [&](WorkId id, Slot &slot) { end(run, steps[id], slot); }},
           station);
   for (const Step &step : steps)

@@ -14,6 +14,10 @@ public:
   /// `station` may be null if the plan uses no GPU.
   void execute(const PlanRun &run, Station *station);
 
+  /// The short path, for a plan of one step: this thread does it in `queue`, and waits for it.
+  static void executeAlone(const PlanRun &run, Slot &slot, Queue &queue,
+                           const std::function<void()> &whenQueued);
+
   /// Puts the plan's GPU steps into `stream`, and returns. CUDA then keeps their order, so any
   /// library's wait for that stream covers them. The plan's pieces may be `streamPieceBytes`.
   void enqueue(const std::shared_ptr<const PlanRun> &run, Station &station, ProgramStream stream);

@@ -22,14 +22,22 @@ std::vector<Piece> convertAll(const std::vector<Item> &items, Convert convert) {
 
 } // namespace
 
-PlanRun::PlanRun(Plan planned, const KernelCall &call, DevicePool::Block memory)
-    : plan(std::move(planned)), block(std::move(memory)),
+PlanRun::PlanRun(std::shared_ptr<const Plan> planned, const KernelCall &call,
+                 DevicePool::Block memory)
+    : plan(*planned), sharedPlan(std::move(planned)), block(std::move(memory)),
       device(bytesAt(alignUp(addressOf(block.get()), plan.deviceAlignment))), onHost(call),
       onDevice(call) {
+  int64_t staged = 0;
+  for (const Step &step : plan.steps)
+    for (const std::vector<Transfer> *transfers : {&step.uploads, &step.downloads})
+      for (const Transfer &transfer : *transfers)
+        staged += transfer.host.size();
+  streams = staged >= streamingBytes;
+
   for (size_t index = 0; index < plan.pointers.size(); ++index) {
     if (!plan.pointers[index])
       continue;
-    Address moved = addressOf(device) + *plan.pointers[index];
+    Address moved = addressOf(resolve(*plan.pointers[index]));
     std::memcpy(&onDevice.arguments[call.kernel->table->pointers[index].offset], &moved,
                 sizeof moved);
   }
@@ -49,20 +57,20 @@ void PlanRun::submit(const Step &step, Queue &queue, std::byte *slot) const {
     return transfer.slot ? slot + *transfer.slot : bytesAt(transfer.host.begin);
   };
   queue.copy(convertAll<Copy>(step.uploads, [&](const Transfer &upload) {
-    return Copy{device + upload.device, hostEnd(upload), static_cast<size_t>(upload.host.size())};
+    return Copy{resolve(upload.device), hostEnd(upload), static_cast<size_t>(upload.host.size())};
   }));
   queue.copy(convertAll<Copy>(step.snapshots, [&](const Snapshot &snapshot) {
-    return Copy{device + snapshot.to, device + snapshot.from, static_cast<size_t>(snapshot.bytes)};
+    return Copy{resolve(snapshot.to), resolve(snapshot.from), static_cast<size_t>(snapshot.bytes)};
   }));
   if (!step.gpuBlocks.empty())
     queue.run(onDevice, step.gpuBlocks);
   queue.scan(convertAll<ChangeScan>(step.comparisons, [&](const Comparison &comparison) {
     return ChangeScan{reinterpret_cast<uint64_t *>(slot + comparison.mask),
-                      device + comparison.device, device + comparison.snapshot,
+                      resolve(comparison.device), resolve(comparison.snapshot),
                       static_cast<size_t>(comparison.bytes)};
   }));
   queue.copy(convertAll<Copy>(step.downloads, [&](const Transfer &download) {
-    return Copy{hostEnd(download), device + download.device,
+    return Copy{hostEnd(download), resolve(download.device),
                 static_cast<size_t>(download.host.size())};
   }));
 }
@@ -73,7 +81,9 @@ void PlanRun::scatter(const Merge &merge, const std::byte *slot) const {
   if (merge.maskBit)
     copyMarked(to, from, merge.host.size(), reinterpret_cast<const uint64_t *>(slot),
                *merge.maskBit);
-  else if (plan.deviceBytes >= streamingBytes && merge.host.size() >= pageBytes)
+  else if (merge.uploaded || merge.unlessEqual)
+    copyChanged(to, from, merge.uploaded ? slot + *merge.uploaded : to, merge.host.size());
+  else if (streams && merge.host.size() >= pageBytes)
     streamingCopy(to, from, merge.host.size());
   else
     std::memcpy(to, from, merge.host.size());

@@ -11,11 +11,15 @@ class PlanRun {
 public:
   /// What `block` must hold for `plan`, with the room to align it.
   static int64_t blockBytesFor(const Plan &plan) {
-    return plan.deviceBytes + plan.deviceAlignment - Gpu::allocationAlignment;
+    // One that works only on kept data needs none.
+    int64_t padding = plan.deviceAlignment - Gpu::allocationAlignment;
+    return plan.deviceBytes == 0 ? 0 : plan.deviceBytes + padding;
   }
 
-  /// `block` may be null if the plan uses no GPU.
-  PlanRun(Plan plan, const KernelCall &call, DevicePool::Block block);
+  /// `block` may be null if the plan needs none, and `call` empty if it runs nothing.
+  PlanRun(std::shared_ptr<const Plan> plan, const KernelCall &call, DevicePool::Block block);
+  PlanRun(Plan plan, const KernelCall &call, DevicePool::Block block)
+      : PlanRun(std::make_shared<const Plan>(std::move(plan)), call, std::move(block)) {}
 
   // A step with GPU work is gathered, submitted and, once its queue is idle, scattered.
   static void gather(const Transfer &upload, std::byte *slot);
@@ -24,13 +28,20 @@ public:
 
   void runInPlace(const Step &step) const { runOnCpu(onHost, step.cpuBlocks); }
 
-  const Plan plan;
+  const Plan &plan;
 
 private:
+  std::byte *resolve(Place place) const {
+    return bytesAt(place.value + (place.inBlock ? addressOf(device) : 0));
+  }
+
+  std::shared_ptr<const Plan> sharedPlan;
   DevicePool::Block block;
   std::byte *device;
   KernelCall onHost;
   KernelCall onDevice;
+  /// Whether results are written past the caches.
+  bool streams = false;
 };
 
 } // namespace memcuda

@@ -16,8 +16,8 @@ Slot &Ring::operator[](size_t index) {
   return *slots[index];
 }
 
-Station::Station(std::unique_ptr<Gpu> device, unsigned workers, int64_t memoryLimit)
-    : gpu(std::move(device)), pool(*gpu, memoryLimit),
+Station::Station(std::unique_ptr<Gpu> device, unsigned workers, int64_t memoryLimit, int ordinal)
+    : ordinal(ordinal), gpu(std::move(device)), pool(*gpu, memoryLimit),
       workerRing(*gpu, std::min(workers, mostStagers) * slotsPerStager, pieceBytes),
       callerRing(*gpu, callerSeats * slotsPerStager, pieceBytes),
       streamRing(*gpu, streamSlots, streamPieceBytes) {}

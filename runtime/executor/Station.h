@@ -44,6 +44,12 @@ struct Station {
   static constexpr unsigned slotsPerStager = 2;
   /// Smaller pieces spend their time in CUDA's calls; larger ones gain nothing.
   static constexpr int64_t pieceBytes = 2 * MiB;
+  /// Pinned memory needs no slot, but is cut so that chunks can start.
+  static constexpr int64_t directPieceBytes = 8 * MiB;
+  /// A smaller transfer gets smaller pieces, so that it still uses every worker.
+  static int64_t stagedPieceFor(int64_t bytes, unsigned threads) {
+    return std::clamp(bytes / (slotsPerStager * threads), 256 * KiB, pieceBytes);
+  }
   /// How many launching threads can stage for themselves at once.
   static constexpr unsigned callerSeats = 4;
   /// Work in a stream pays for a host callback per piece, so its pieces are larger.
@@ -56,12 +62,14 @@ struct Station {
     std::unique_lock<std::mutex> ownership;
   };
 
-  Station(std::unique_ptr<Gpu> device, unsigned workers, int64_t memoryLimit);
+  Station(std::unique_ptr<Gpu> device, unsigned workers, int64_t memoryLimit, int ordinal = 0);
   /// Nothing if all are taken.
   std::optional<Seat> takeSeat();
+  Slot &slotOf(const Seat &seat) { return callerRing[seat.number * slotsPerStager]; }
   /// Waits for the work in `streamRing`.
   void finishStreamWork();
 
+  const int ordinal;
   std::unique_ptr<Gpu> gpu;
   DevicePool pool;
   Ring workerRing;

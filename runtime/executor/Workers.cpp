@@ -114,7 +114,10 @@ private:
     Station &station = *job.station;
     Slot *slot = nullptr;
     std::exception_ptr error = failureOf([&] {
-      station.gpu->bindThread();
+      if (own)
+        station.gpu->bindThread();
+      else
+        station.gpu->bindWorker();
       slot = &(station.*ring)[freeSlots.back()];
       job.actions.start(task, *slot);
     });

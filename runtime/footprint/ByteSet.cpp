@@ -46,6 +46,13 @@ std::span<const ByteRange> ByteSet::overlapping(ByteRange range) const {
   return {first, last};
 }
 
+bool ByteSet::intersects(const ByteSet &other) const {
+  if (rangeCount() > other.rangeCount())
+    return other.intersects(*this);
+  return std::ranges::any_of(overlapping(other.hull()),
+                             [&](ByteRange range) { return !other.overlapping(range).empty(); });
+}
+
 ByteSet ByteSet::withGapsClosed(int64_t shorterThan) const {
   ByteSet result = *this;
   result.closeGaps(shorterThan);

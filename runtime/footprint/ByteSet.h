@@ -45,6 +45,9 @@ inline ByteRange hull(ByteRange a, ByteRange b) {
   return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
 }
 
+/// Every address that a program can use.
+inline constexpr ByteRange allMemory = {0, Address{1} << 57};
+
 /// Sorted ranges, none of which is empty or touches another.
 class ByteSet {
 public:
@@ -62,6 +65,7 @@ public:
 
   /// The ranges that share a byte with `range`, not cut to it.
   std::span<const ByteRange> overlapping(ByteRange range) const;
+  bool intersects(const ByteSet &other) const;
   ByteSet withGapsClosed(int64_t shorterThan) const;
 
   friend ByteSet operator|(const ByteSet &a, const ByteSet &b);

@@ -108,6 +108,15 @@ ByteRange hullOfSets(const PointerFootprint &footprint) {
   return hull(footprint.read.hull(), hull(footprint.sure.hull(), footprint.unsure.hull()));
 }
 
+void boundByKeptRange(PointerFootprint &footprint, const Derived &derived, ByteRange kept) {
+  if (derived.reads.unbounded || derived.updates.unbounded)
+    footprint.read |= kept;
+  if (derived.writes.unbounded || derived.updates.unbounded)
+    footprint.unsure |= kept;
+  footprint.unbounded = nullptr;
+  footprint.reliesOnKept = true;
+}
+
 PointerFootprint footprintOf(const Derived &derived, const HostPointer &pointer, Clauses clauses) {
   ByteSet guessedWrites;
   PointerFootprint result = fromCode(derived, pointer.value, guessedWrites);
@@ -117,8 +126,10 @@ PointerFootprint footprintOf(const Derived &derived, const HostPointer &pointer,
   if (pointer.sections.empty() && pointer.allocation.empty()) {
     for (const Reach *reach : {&derived.reads, &derived.writes, &derived.updates})
       result.unbounded = result.unbounded ? result.unbounded : reach->unbounded;
+    if (result.unbounded && !pointer.kept.empty())
+      boundByKeptRange(result, derived, pointer.kept);
     result.unsure -= result.sure;
-    result.span = derivedHull;
+    result.span = hullOfSets(result);
     return result;
   }
 

@@ -26,6 +26,8 @@ struct HostPointer {
   /// Empty if unknown.
   ByteRange allocation;
   std::vector<const Section *> sections;
+  /// The kept range around it. It bounds only the accesses that nothing else does.
+  ByteRange kept;
 };
 
 struct PointerFootprint {
@@ -48,6 +50,8 @@ struct PointerFootprint {
   bool readsOutside = false;
   bool writesOutside = false;
   bool hasAtomics = false;
+  /// Whether the kept range had to bound an access.
+  bool reliesOnKept = false;
   /// An access that nothing bounds. The sets above leave it out.
   const abi::Access *unbounded = nullptr;
   /// An access through a pointer that was loaded from this memory. They leave it out too.
@@ -58,6 +62,33 @@ struct PointerFootprint {
 
 /// One entry per pointer of the kernel's table.
 using Footprint = std::vector<PointerFootprint>;
+
+/// The footprints of all of a kernel's pointers as one, since they may overlap.
+struct Touched {
+  ByteSet read;
+  ByteSet sure;
+  ByteSet unsure;
+
+  /// What must be current before the kernel starts.
+  ByteSet needed() const { return read | unsure; }
+  ByteSet written() const { return sure | unsure; }
+  ByteSet all() const { return read | sure | unsure; }
+};
+
+/// `parts` is a Footprint, or a list of Touched.
+template <class Parts> Touched unionOf(const Parts &parts) {
+  auto gather = [&](auto member) {
+    std::vector<ByteRange> ranges;
+    for (const auto &part : parts)
+      ranges.insert(ranges.end(), member(part).begin(), member(part).end());
+    return ByteSet(std::move(ranges));
+  };
+  Touched all = {gather([](auto &part) -> auto & { return part.read; }),
+                 gather([](auto &part) -> auto & { return part.sure; }),
+                 gather([](auto &part) -> auto & { return part.unsure; })};
+  all.unsure -= all.sure;
+  return all;
+}
 
 /// A whole-array `out` clause promises that some block writes each byte, but not which one. So it
 /// only helps when all the blocks work on one copy of the memory.

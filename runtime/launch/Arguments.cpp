@@ -3,29 +3,14 @@
 #include "runtime/footprint/Derive.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/memory/HostMemory.h"
+#include "runtime/residency/Residency.h"
+#include "runtime/support/Sections.h"
 
 #include <cstring>
 #include <stdexcept>
 
 namespace memcuda {
 namespace {
-
-ByteRange bytesOf(const abi::Section &section, const char *text) {
-  auto fail = [&](const std::string &problem) {
-    return std::runtime_error("section '" + std::string(text) + "' " + problem);
-  };
-  if (section.count < 0)
-    throw fail("has a negative count, " + std::to_string(section.count));
-  if (section.count == 0)
-    return {};
-  Wide begin = addressOf(section.pointer) + Wide{section.first} * section.elementSize;
-  Wide end = begin + Wide{section.count} * section.elementSize;
-  constexpr Wide addressSpace = Wide{1} << 57;
-  if (magnitude(begin) > addressSpace || magnitude(end) > addressSpace)
-    throw fail("does not fit in memory: it has " + std::to_string(section.count) +
-               " elements from number " + std::to_string(section.first));
-  return {static_cast<Address>(begin), static_cast<Address>(end)};
-}
 
 abi::Index3 toIndex(Dim3 size) { return {size[0], size[1], size[2]}; }
 
@@ -56,6 +41,26 @@ std::string argumentText(const abi::KernelTable &table, size_t pointer) {
 
 bool isUsed(const abi::KernelTable &table, uint32_t pointer) {
   return std::ranges::find(table.accesses, pointer, &abi::Access::pointer) != table.accesses.end();
+}
+
+bool forEachCandidate(const abi::Clauses &clauses, uint32_t parameter, Address value,
+                      const std::function<void(abi::Extent)> &visit) {
+  bool isKnown = false;
+  for (const abi::Clauses::Allocation &hint : clauses.allocations) {
+    if (hint.parameter != parameter)
+      continue;
+    if (hint.source == abi::Clauses::Source::Owner) {
+      visit(hint.owner.measure(hint.owner.object));
+    } else if (hint.source == abi::Clauses::Source::Heap) {
+      isKnown = true;
+      visit(abi::heapBlockAround(bytesAt(value)));
+      visit(abi::heapBlockAround(bytesAt(value - 1)));
+    } else {
+      for (const abi::Loan *loan = innermostLoan(); loan; loan = loan->outer)
+        visit(loan->owner.measure(loan->owner.object));
+    }
+  }
+  return isKnown;
 }
 
 Arguments::Arguments(const KernelCall &call, const abi::Clauses &clauses)
@@ -134,9 +139,12 @@ void Arguments::bindBounds() {
           (pointer.value == base || section.bytes.hull().contains(pointer.value)))
         pointer.sections.push_back(&section);
   }
-  for (size_t index = 0; index < pointers.size(); ++index)
-    if (pointers[index].tracked)
-      pointers[index].allocation = allocationOf(index);
+  for (size_t index = 0; index < pointers.size(); ++index) {
+    if (!pointers[index].tracked)
+      continue;
+    pointers[index].allocation = allocationOf(index);
+    pointers[index].kept = residency::keptRangeAround(pointers[index].value);
+  }
 }
 
 ByteRange Arguments::allocationOf(size_t pointer) const {
@@ -150,21 +158,8 @@ ByteRange Arguments::allocationOf(size_t pointer) const {
     else if (range.end == value)
       before = hull(before, range);
   };
-  bool isKnown = false;
-  for (const abi::Clauses::Allocation &hint : clauses.allocations) {
-    if (hint.parameter != call.kernel->table->pointers[pointer].parameter)
-      continue;
-    if (hint.source == abi::Clauses::Source::Owner) {
-      consider(hint.owner.measure(hint.owner.object));
-    } else if (hint.source == abi::Clauses::Source::Heap) {
-      isKnown = true;
-      consider(abi::heapBlockAround(bytesAt(value)));
-      consider(abi::heapBlockAround(bytesAt(value - 1)));
-    } else {
-      for (const abi::Loan *loan = innermostLoan(); loan; loan = loan->outer)
-        consider(loan->owner.measure(loan->owner.object));
-    }
-  }
+  bool isKnown =
+      forEachCandidate(clauses, call.kernel->table->pointers[pointer].parameter, value, consider);
   // The end of one array may as well be the start of another, seen by the compiler or not.
   bool isEnd = !before.empty() && !around.contains(value - 1) &&
                ((isKnown && around.empty()) || looksBackwards(pointer));

@@ -17,6 +17,11 @@ std::string argumentText(const abi::KernelTable &table, size_t pointer);
 /// Whether the kernel reaches memory through that pointer.
 bool isUsed(const abi::KernelTable &table, uint32_t pointer);
 
+/// Visits the allocations that a pointer in that parameter may lie in. Returns whether it is known
+/// to lie in one of them.
+bool forEachCandidate(const abi::Clauses &clauses, uint32_t parameter, Address value,
+                      const std::function<void(abi::Extent)> &visit);
+
 class Arguments {
 public:
   Arguments(const KernelCall &call, const abi::Clauses &clauses);

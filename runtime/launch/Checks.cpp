@@ -4,6 +4,7 @@
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Registry.h"
 #include "runtime/memory/HostMemory.h"
+#include "runtime/residency/Residency.h"
 #include "runtime/support/Text.h"
 
 #include <stdexcept>
@@ -228,6 +229,7 @@ Obstacles findObstacles(const KernelCall &call, const Arguments &arguments,
                                        argumentText(table, index) + " at " +
                                        lineText(pointer.escapesAt));
     if (footprint.indirect) {
+      residency::bringHome(footprint.read);
       Targets targets = targetsOf(footprint.read);
       std::string loaded = "a pointer loaded from " + argumentText(table, index);
       if (targets.host)

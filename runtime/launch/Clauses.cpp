@@ -1,6 +1,7 @@
 #include "runtime/launch/Clauses.h"
 
 #include "runtime/footprint/ByteSet.h"
+#include "runtime/support/Links.h"
 
 #include <map>
 #include <mutex>
@@ -10,14 +11,6 @@ namespace {
 
 thread_local abi::Clauses *pendingLaunches = nullptr;
 thread_local const abi::Loan *loans = nullptr;
-
-/// Temporaries of one expression need not end in the order of their links.
-template <class Link> void unlink(Link *&head, Link *link) {
-  Link **place = &head;
-  while (*place != link)
-    place = const_cast<Link **>(&(*place)->outer);
-  *place = link->outer;
-}
 
 struct HeapBlocks {
   std::mutex mutex;

@@ -4,6 +4,7 @@
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Registry.h"
 #include "runtime/memory/HostMemory.h"
+#include "runtime/residency/Residency.h"
 
 #include <cstring>
 
@@ -43,6 +44,7 @@ std::optional<uint64_t> ConstantMemory::read(ByteRange range) const {
   if (kind == MemoryKind::Device || kind == MemoryKind::Managed ||
       !areReadable(std::array{range.begin, range.end - 1}))
     return std::nullopt;
+  residency::bringHome(range);
   std::memcpy(into.data(), bytesAt(range.begin), into.size());
   return value;
 }

@@ -8,27 +8,22 @@
 #include "runtime/launch/ConstantMemory.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Passes.h"
+#include "runtime/launch/Prepared.h"
 #include "runtime/launch/Registry.h"
+#include "runtime/launch/Resident.h"
 #include "runtime/memory/RangeLock.h"
+#include "runtime/residency/Residency.h"
+#include "runtime/residency/ThisThread.h"
+#include "runtime/support/Process.h"
 #include "runtime/support/Text.h"
 
 #include <memcuda/error.h>
 
 #include <cmath>
-#include <pthread.h>
 #include <utility>
 
 namespace memcuda {
 namespace {
-
-/// A child has none of the runtime's threads, and CUDA does not survive a fork.
-void refuseForkedChild() {
-  static bool isChild = false;
-  [[maybe_unused]] static const int watching =
-      pthread_atfork(nullptr, nullptr, [] { isChild = true; });
-  if (isChild)
-    throw std::runtime_error("this process was forked after its parent's first launch");
-}
 
 ByteSet allOf(const Footprint &footprint, ByteSet PointerFootprint::*part) {
   ByteSet bytes;
@@ -40,23 +35,26 @@ ByteSet allOf(const Footprint &footprint, ByteSet PointerFootprint::*part) {
 class Launcher {
 public:
   Launcher(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site,
-           Counters &counters)
+           Counters &counters, Hints hints)
       : clauses(clauses), call(call), table(*call.kernel->table), site(site), counters(counters),
-        machine(Machine::get()), station(machine.currentGpu()), arguments(call, clauses),
-        memory(*call.kernel, clauses.stream) {}
+        hints(hints), machine(Machine::get()), station(machine.currentGpu()),
+        arguments(call, clauses), memory(*call.kernel, clauses.stream) {}
 
   void launch() {
     checkNullPointers(call, arguments);
-    if (station && station->gpu->isCapturing(clauses.stream)) {
-      if (arguments.anyOnHost())
-        throw std::runtime_error("a launch on host memory cannot be captured into a graph");
-      return runOnDeviceMemory(/*wait=*/false);
-    }
-    if (arguments.anyOnHost() && (!clauses.async || footprintReadsMemory()))
+    if (station && station->gpu->isCapturing(clauses.stream))
+      return capture();
+    bool hasBlockSections = std::ranges::any_of(
+        clauses.sections, [](const auto &section) { return section.evaluate != nullptr; });
+    // Earlier work may produce what the footprint depends on.
+    if (arguments.anyOnHost() && (followsPointers() || (hasBlockSections && !clauses.async)))
       waitForEarlierWork();
     arguments.bindBounds();
     deriveFootprints();
 
+    for (size_t index = 0; index < table.pointers.size(); ++index)
+      if (table.pointers[index].escapes && arguments.pointers[index].tracked)
+        residency::noteEscapedAddress();
     Obstacles obstacles = findObstacles(call, arguments, footprints ? &*footprints : nullptr);
     double share = chooseCpuShare(obstacles);
     try {
@@ -66,7 +64,7 @@ public:
       check::launch({clauses, call, arguments, footprints ? &*footprints : nullptr, obstacles, site,
                      [&] { run(share, obstacles); },
                      [&](const KernelCall &checked) {
-                       RangeLock exclusive(contestedBytes());
+                       getReady();
                        runOnCpu(grid(), obstacles, &checked);
                      }});
     } catch (const std::runtime_error &error) {
@@ -82,22 +80,76 @@ private:
       station->gpu->waitForStream(clauses.stream);
   }
 
-  /// Earlier work may then produce what the footprint depends on.
-  bool footprintReadsMemory() const {
-    return std::ranges::count(table.nodes, abi::Op::Load, &abi::Node::op) > 0 ||
-           std::ranges::any_of(table.accesses, &abi::Access::indirect);
+  /// Earlier work may itself be waiting for another thread's launch, so the wait comes first.
+  void getReady(bool waits = true) {
+    if (waits)
+      waitForEarlierWork();
+    if (!exclusive)
+      exclusive.emplace(contestedBytes());
   }
 
-  void deriveFootprints() {
+  bool followsPointers() const {
+    return std::ranges::any_of(table.accesses, &abi::Access::indirect);
+  }
+
+  void capture() {
+    if (arguments.anyOnHost()) {
+      arguments.bindBounds();
+      derive(nullptr);
+    }
+    if (!footprints)
+      return runOnDeviceMemory(/*wait=*/false);
+    strays = checkBounds(*footprints, site);
+    if (std::string why = findObstacles(call, arguments, &*footprints).toCopying; !why.empty())
+      throw std::runtime_error("it cannot be captured into a graph, because " + why);
+    captureResident(residentLaunch());
+  }
+
+  /// Without `values`, whatever the kernel loads is unknown.
+  void derive(LaunchMemory *values) {
     do {
       if (!arguments.anyOnHost())
         return footprints.reset();
-      footprints.emplace(KernelInputs{table, call.arguments, call.shape, &memory},
+      footprints.emplace(KernelInputs{table, call.arguments, call.shape, values},
                          arguments.pointers);
     } while (arguments.placeByFootprint(footprints->whole()));
+  }
+
+  /// Reading a value would stall the GPU, to narrow a footprint that stays there anyway.
+  bool canIgnoreLoadedValues() {
+    if (!station || !mayBeResident() || settings().check ||
+        clauses.placement == abi::Placement::Cpu)
+      return false;
+    derive(nullptr);
+    if (!footprints)
+      return true;
+    for (uint32_t index = 0; index < table.pointers.size(); ++index) {
+      const PointerFootprint &pointer = footprints->whole()[index];
+      bool isNeverBounded = std::ranges::any_of(table.accesses, [&](const abi::Access &access) {
+        return access.pointer == index && !access.bounded;
+      });
+      if (pointer.unbounded || pointer.doubtful || (pointer.reliesOnKept && !isNeverBounded))
+        return false;
+    }
+    constexpr int64_t fewBytes = 64 * KiB;
+    return passingBytes(clauses, footprints->whole()) <= fewBytes;
+  }
+
+  void deriveFootprints() {
+    isRepeatable = !followsPointers();
+    if (std::ranges::count(table.nodes, abi::Op::Load, &abi::Node::op) == 0) {
+      derive(&memory);
+    } else if (!canIgnoreLoadedValues()) {
+      if (arguments.anyOnHost())
+        waitForEarlierWork();
+      derive(&memory);
+      isRepeatable = false;
+    }
+    if (!footprints)
+      return;
     memory.freeze();
     if (memory.isChangedBy(footprints->whole()))
-      footprints.emplace(KernelInputs{table, call.arguments, call.shape}, arguments.pointers);
+      derive(nullptr);
     strays = checkBounds(*footprints, site);
   }
 
@@ -128,17 +180,10 @@ private:
     if (!footprints && cpuShare < 1)
       return runOnDeviceMemory(!clauses.async);
 
-    // Atomics need the range lock until their results are back.
-    bool staysInStream = clauses.async && cpuShare == 0 &&
-                         std::ranges::none_of(footprints->whole(), &PointerFootprint::hasAtomics);
-    // Earlier work may itself be waiting for another thread's launch, so this comes first.
-    if (!staysInStream)
-      waitForEarlierWork();
-    RangeLock exclusive(contestedBytes());
     if (cpuShare < 1)
-      runOnGpu(cpuShare, staysInStream, obstacles);
-    else
-      runOnCpu(grid(), obstacles);
+      return runOnGpu(cpuShare, obstacles);
+    getReady();
+    runOnCpu(grid(), obstacles);
   }
 
   /// Where another thread's launch must not work at the same time, since one of the two may be
@@ -176,6 +221,8 @@ private:
   }
 
   void runOnDeviceMemory(bool wait) {
+    if (wait)
+      residency::awaitExposedData();
     std::unique_ptr<Queue> stream = station->gpu->queueOf(clauses.stream);
     stream->run(call, grid());
     counters.chunks = 1;
@@ -191,6 +238,11 @@ private:
     return result;
   }
 
+  ResidentLaunch residentLaunch() const {
+    return {clauses, call, arguments, *footprints, traits(),
+            station, site, counters,  hints,       isRepeatable};
+  }
+
   /// Whether two parts of the grid may run at once, each on its own memory.
   bool areIndependent(const BlockSet &first, const BlockSet &second) const {
     auto written = [&](const BlockSet &blocks) {
@@ -203,11 +255,9 @@ private:
            std::ranges::count(strays, true) == 0 && (written(first) & written(second)).empty();
   }
 
-  void runOnGpu(double cpuShare, bool staysInStream, const Obstacles &obstacles) {
+  void runOnGpu(double cpuShare, const Obstacles &obstacles) {
     BlockSet onGpu = grid();
     BlockSet onCpu;
-    PassOptions options = {.chunkBytes = settings().chunkBytes,
-                           .memoryLimit = settings().gpuMemory};
     if (cpuShare > 0 && !table.chunkObstacle && station->gpu->canRunParts(call)) {
       BlockBox all = footprints->grid();
       auto boundary =
@@ -215,19 +265,16 @@ private:
       AxisOrder order = bestAxisOrder(*footprints);
       onGpu = blocksBetween(all, 0, boundary, order);
       onCpu = blocksBetween(all, boundary, all.count(), order);
-      if (!onGpu.empty() && areIndependent(onGpu, onCpu))
-        options.alongsideOnCpu = std::exchange(onCpu, {});
     }
 
-    if (staysInStream)
-      options.stream = clauses.stream;
-    PassOutcome outcome = runPasses(machine.executor, *station, call, *footprints, traits(), onGpu,
-                                    std::move(options), counters);
+    std::optional<PassOutcome> resident;
+    if (!onGpu.empty())
+      resident = runResident(residentLaunch(), onGpu, [&] { getReady(); });
+    PassOutcome outcome = resident ? *resident : runOnCopies(onGpu, onCpu);
 
     if (!outcome.left.empty()) {
       // Earlier passes may still be in the stream, and must end before the CPU or an error follows.
-      if (staysInStream)
-        station->gpu->waitForStream(clauses.stream);
+      station->gpu->waitForStream(clauses.stream);
       std::string problem =
           "its smallest part needs " + sizeText(outcome.bytesNeeded) +
           " of GPU memory, which is more than is free or MEMCUDA_GPU_MEMORY allows";
@@ -237,8 +284,45 @@ private:
       site.warnOnce("too large", "it runs in place on the CPU, because " + problem);
       onCpu.insert(onCpu.end(), outcome.left.begin(), outcome.left.end());
     }
-    if (!onCpu.empty())
-      runOnCpu(onCpu, obstacles);
+    if (onCpu.empty())
+      return;
+    getReady();
+    runOnCpu(onCpu, obstacles);
+  }
+
+  /// It takes `onCpu` too, if those blocks can run meanwhile.
+  PassOutcome runOnCopies(const BlockSet &onGpu, BlockSet &onCpu) {
+    Touched all = unionOf(footprints->whole());
+    // Atomics need the range lock until their results are back.
+    bool staysInStream = clauses.async && onCpu.empty() && !residency::holdsAnyOf(all.all()) &&
+                         std::ranges::none_of(footprints->whole(), &PointerFootprint::hasAtomics);
+    getReady(/*waits=*/!staysInStream);
+    PassOptions options = {
+        .stream = staysInStream ? std::optional(clauses.stream) : std::nullopt,
+        .chunkBytes = settings().chunkBytes,
+        .memoryLimit = settings().gpuMemory,
+        .makeRoom = [&](int64_t bytes) { return residency::makeRoom(*station, bytes); }};
+    if (!onGpu.empty() && !onCpu.empty() && areIndependent(onGpu, onCpu))
+      options.alongsideOnCpu = std::exchange(onCpu, {});
+    if (table.effects.readsTextures)
+      residency::awaitExposedData();
+
+    // Even what is about to be overwritten comes home, since the launch may yet fail to start.
+    residency::HostWork work(all.all(), all.written());
+    PassOutcome outcome = runPasses(machine.executor, *station, call, *footprints, traits(), onGpu,
+                                    std::move(options), counters);
+    work.finish();
+    return outcome;
+  }
+
+  /// The host memory that blocks in place may use.
+  Touched touchedInPlace(const BlockSet &blocks, const Obstacles &obstacles) const {
+    if (!footprints || !residency::Residence::isActive())
+      return {};
+    if (obstacles.toCopying.empty())
+      return unionOf(footprints->of(blocks, Sharing::SeparateCopies));
+    auto writes = [](const abi::Access &access) { return access.kind != abi::AccessKind::Read; };
+    return {allMemory, {}, std::ranges::any_of(table.accesses, writes) ? allMemory : ByteRange{}};
   }
 
   void runOnCpu(const BlockSet &blocks, const Obstacles &obstacles,
@@ -260,6 +344,8 @@ private:
       readVariable(variable.symbol, 0, variable.storage, clauses.stream);
     });
 
+    Touched touched = touchedInPlace(blocks, obstacles);
+    residency::HostWork work(touched.needed(), touched.written());
     BlockSet inPlace = blocks;
     if (!checked && obstacles.toCopying.empty() && std::ranges::count(strays, true) > 0) {
       // A read past the array would fault here, though not on a GPU, so it gets a padded copy.
@@ -271,6 +357,7 @@ private:
     Plan plan;
     addCpuSteps(plan, inPlace, call.shape, machine.executor.threads());
     machine.executor.execute(PlanRun(std::move(plan), checked ? *checked : call, nullptr), nullptr);
+    work.finish();
 
     forEachVariable(table.writtenVariables, [&](const KernelVariable &variable) {
       writeVariable(variable.symbol, variable.storage, clauses.stream);
@@ -282,6 +369,7 @@ private:
   const abi::KernelTable &table;
   SiteRecord &site;
   Counters &counters;
+  Hints hints;
   Machine &machine;
   std::shared_ptr<Station> station;
   Arguments arguments;
@@ -289,7 +377,10 @@ private:
   /// Only if some pointer is host memory.
   std::optional<LaunchFootprints> footprints;
   std::vector<bool> strays;
+  /// Whether the footprints rest on nothing but the arguments and the clauses.
+  bool isRepeatable = true;
   bool waited = false;
+  std::optional<RangeLock> exclusive;
 };
 
 } // namespace
@@ -298,6 +389,10 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
                      void **arguments) {
   SiteRecord &site = recordOf(clauses.site);
   Counters counters = {.launches = 1};
+  residency::ThisThread &thread = residency::thisThread;
+  Hints hints = {std::exchange(thread.endsStay, false), std::exchange(thread.endsRegion, false)};
+  if (thread.stay)
+    thread.stay->forgetAnnouncements();
   try {
     if (!settings().error.empty())
       throw std::runtime_error(settings().error);
@@ -309,11 +404,13 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
         throw std::runtime_error("memcuda has no analysis of this kernel; compile the file that "
                                  "defines it with memcuda");
       KernelCall call = packCall(*kernel, shape, arguments);
-      Launcher(clauses, call, site, counters).launch();
+      if (settings().check ||
+          !replay(clauses, call, site, hints.endsStay || hints.endsRegion, counters))
+        Launcher(clauses, call, site, counters, hints).launch();
     }
   } catch (const std::exception &error) {
     site.add(counters);
-    throw Error(site.describe(error.what()));
+    throw Error(site.describe(error.what() + residency::describeLosses()));
   }
   site.add(counters);
 }

@@ -3,6 +3,7 @@
 #include "runtime/calls/StandIn.h"
 #include "runtime/devices/CudaGpu.h"
 #include "runtime/devices/EmulatedGpu.h"
+#include "runtime/residency/Residency.h"
 
 #include <atomic>
 
@@ -45,12 +46,24 @@ GpuMode gpuMode() {
 bool cudaHasEnded() { return cudaEnded; }
 
 MemoryRegion classify(Address address) {
-  return gpuMode() == GpuMode::Cuda ? classifyWithCuda(address) : standin::classify(address);
+  if (gpuMode() == GpuMode::Cuda)
+    return classifyWithCuda(address);
+  if (ByteRange reserved = EmulatedGpu::reservationAround(address); !reserved.empty())
+    return {MemoryKind::Device, static_cast<uintptr_t>(reserved.begin),
+            static_cast<uintptr_t>(reserved.end)};
+  return standin::classify(address);
 }
 
 Machine &Machine::get() {
   static Machine &instance = *new Machine;
   return instance;
+}
+
+std::shared_ptr<Station> Machine::currentGpuIfUsed() {
+  int ordinal = currentOrdinal();
+  std::scoped_lock lock(mutex);
+  auto known = stations.find(ordinal);
+  return known == stations.end() || cudaEnded ? nullptr : known->second;
 }
 
 std::shared_ptr<Station> Machine::currentGpu() {
@@ -63,8 +76,8 @@ std::shared_ptr<Station> Machine::currentGpu() {
     std::unique_ptr<Gpu> gpu = gpuMode() == GpuMode::Cuda
                                    ? makeCudaGpu(ordinal)
                                    : std::make_unique<EmulatedGpu>(settings().seed + ordinal);
-    auto station =
-        std::make_shared<Station>(std::move(gpu), executor.threads(), settings().gpuMemory);
+    auto station = std::make_shared<Station>(std::move(gpu), executor.threads(),
+                                             settings().gpuMemory, ordinal);
     known = stations.emplace(ordinal, std::move(station)).first;
   }
   known->second->gpu->bindThread();
@@ -85,8 +98,10 @@ void Machine::forgetCurrentGpu() {
   std::unique_lock lock(mutex);
   auto forgotten = stations.extract(ordinal);
   lock.unlock();
-  if (forgotten)
-    forgotten.mapped()->finishStreamWork();
+  if (!forgotten)
+    return;
+  residency::evacuate(*forgotten.mapped());
+  forgotten.mapped()->finishStreamWork();
 }
 
 Station &Machine::cpuWithCopies() {

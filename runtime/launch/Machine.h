@@ -25,6 +25,8 @@ public:
 
   /// The calling thread's current GPU, bound to it. Null if there is none.
   std::shared_ptr<Station> currentGpu();
+  /// The same, but it neither starts nor binds it.
+  std::shared_ptr<Station> currentGpuIfUsed();
   /// Those that have been used.
   std::vector<std::shared_ptr<Station>> gpus();
   void forgetCurrentGpu();

@@ -9,13 +9,12 @@ GpuTuning tuningFor(int64_t traffic, const Station &station, unsigned threads,
                     const PassOptions &options) {
   // A smaller launch gets smaller parts, so that it still has a pipeline and uses every worker.
   constexpr int64_t chunksWanted = 64;
-  GpuTuning tuning = {.chunk = {.bytes = std::clamp(traffic / chunksWanted, 4 * MiB, 32 * MiB),
-                                .leastBlocks = uint64_t{2} * station.gpu->multiprocessors(),
-                                .leastRangeBytes = 32 * KiB},
-                      .pieces = {.staged = std::clamp(traffic / (Station::slotsPerStager * threads),
-                                                      256 * KiB, Station::pieceBytes),
-                                 .direct = 8 * MiB},
-                      .shortBytes = 1 * MiB};
+  GpuTuning tuning = {
+      .chunk = {.bytes = std::clamp(traffic / chunksWanted, 4 * MiB, 32 * MiB),
+                .leastBlocks = uint64_t{2} * station.gpu->multiprocessors(),
+                .leastRangeBytes = 32 * KiB},
+      .pieces = {Station::stagedPieceFor(traffic, threads), Station::directPieceBytes},
+      .shortBytes = 1 * MiB};
   if (options.stream) {
     tuning.pieces.staged = tuning.shortBytes = Station::streamPieceBytes;
     tuning.chunk.bytes = 3 * Station::streamPieceBytes;
@@ -32,7 +31,56 @@ GpuTuning tuningFor(int64_t traffic, const Station &station, unsigned threads,
   return tuning;
 }
 
-void count(const Plan &plan, Counters &counters) {
+/// The device memory that a launch's passes may use. It is found by trial, since asking how much is
+/// free is slow, and out of date at once.
+class Allowance {
+public:
+  Allowance(const Station &station, const PassOptions &options)
+      : station(station), options(options),
+        most(std::min(options.memoryLimit, station.gpu->memoryBytes())),
+        comfortable(std::min(most / 4, 256 * MiB)) {
+    reset();
+  }
+
+  int64_t bytes() const { return std::max<int64_t>(limit - pageBytes, 0); }
+
+  /// Kept data gives way only where passes would otherwise be too small to be fast.
+  void makeComfortable(const GpuPlanner &planner) {
+    if (limit >= comfortable)
+      return;
+    int64_t wanted = std::min(planner.bytesWanted() + 2 * pageBytes, comfortable);
+    while (limit < wanted && grow(wanted - limit)) {
+    }
+  }
+
+  /// Returns whether there is now more.
+  bool growTo(int64_t needed) { return needed < most && grow(needed + 2 * pageBytes - limit); }
+
+  void wasRefused(int64_t asked) {
+    if (asked > comfortable || !grow(asked))
+      limit = std::min(limit, asked) / 2;
+  }
+
+private:
+  void reset() { limit = std::min(options.memoryLimit, station.pool.unreservedBytes()); }
+
+  bool grow(int64_t more) {
+    if (!options.makeRoom || !options.makeRoom(more))
+      return false;
+    reset();
+    return true;
+  }
+
+  const Station &station;
+  const PassOptions &options;
+  const int64_t most;
+  const int64_t comfortable;
+  int64_t limit = 0;
+};
+
+} // namespace
+
+void countPlan(const Plan &plan, Counters &counters) {
   for (const Step &step : plan.steps) {
     for (const Transfer &upload : step.uploads)
       counters.bytesToGpu += upload.host.size();
@@ -44,48 +92,67 @@ void count(const Plan &plan, Counters &counters) {
   }
 }
 
-} // namespace
+std::optional<Plan> planOneStep(const Station &station, const LaunchFootprints &footprints,
+                                std::vector<PointerTraits> traits, const PassOptions &options) {
+  int64_t traffic = trafficOf(footprints.whole(), options.residents);
+  GpuTuning tuning = tuningFor(traffic, station, 1, options);
+  if (traffic > tuning.shortBytes)
+    return std::nullopt;
+  std::optional<Plan> plan = GpuPlanner(footprints, std::move(traits), {footprints.grid()},
+                                        /*mayCut=*/false, tuning, nullptr, options.residents)
+                                 .planPass(options.memoryLimit);
+  return plan && plan->steps.size() == 1 ? std::move(plan) : std::nullopt;
+}
 
 PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &call,
                       const LaunchFootprints &footprints, std::vector<PointerTraits> traits,
                       const BlockSet &blocks, PassOptions options, Counters &counters) {
   bool mayCut = !call.kernel->table->chunkObstacle && station.gpu->canRunParts(call);
-  GpuTuning tuning = tuningFor(trafficOf(footprints.whole()), station, executor.threads(), options);
-  GpuPlanner planner(footprints, std::move(traits), blocks, mayCut, tuning,
-                     [&](size_t count, const auto &body) {
-                       // A few footprints take less time than waking a worker does.
-                       constexpr size_t few = 8;
-                       if (count > few)
-                         return executor.forEach(count, body);
-                       for (size_t index = 0; index < count; ++index)
-                         body(index);
-                     });
+  GpuTuning tuning = tuningFor(trafficOf(footprints.whole(), options.residents), station,
+                               executor.threads(), options);
+  GpuPlanner planner(
+      footprints, std::move(traits), blocks, mayCut, tuning,
+      [&](size_t count, const auto &body) {
+        // A few footprints take less time than waking a worker does.
+        constexpr size_t few = 8;
+        if (count > few)
+          return executor.forEach(count, body);
+        for (size_t index = 0; index < count; ++index)
+          body(index);
+      },
+      std::move(options.residents));
 
   PassOutcome outcome;
-  int64_t limit = options.memoryLimit;
+  Allowance allowance(station, options);
   while (!planner.finished()) {
-    std::optional<Plan> plan = planner.planPass(limit - pageBytes);
-    if (!plan) {
+    allowance.makeComfortable(planner);
+    std::optional<Plan> plan = planner.planPass(allowance.bytes());
+    if (!plan && allowance.growTo(planner.leastBytesNeeded()))
+      continue;
+    if (!plan || (options.beforePass && !options.beforePass(planner.plannedFootprint()))) {
       outcome.left.push_back(planner.popPass());
       outcome.bytesNeeded = std::max(outcome.bytesNeeded, planner.leastBytesNeeded());
       continue;
     }
-    int64_t bytes = PlanRun::blockBytesFor(*plan);
-    DevicePool::Block block = station.pool.acquire(bytes, [&] { station.finishStreamWork(); });
-    if (!block) {
-      // Asking how much is free is slow, and out of date at once, so the limit is found by trial.
-      limit = std::min(limit, bytes) / 2;
-      continue;
+    DevicePool::Block block;
+    if (int64_t bytes = PlanRun::blockBytesFor(*plan); bytes > 0) {
+      block = station.pool.acquire(bytes, [&] { station.finishStreamWork(); });
+      if (!block) {
+        allowance.wasRefused(bytes);
+        continue;
+      }
     }
 
     addCpuSteps(*plan, std::exchange(options.alongsideOnCpu, {}), call.shape, executor.threads());
-    count(*plan, counters);
+    countPlan(*plan, counters);
     counters.peakGpuBytes = std::max<uint64_t>(counters.peakGpuBytes, station.pool.bytesInUse());
     auto run = std::make_shared<const PlanRun>(std::move(*plan), call, std::move(block));
     if (options.stream)
       executor.enqueue(run, station, *options.stream);
     else
       executor.execute(*run, &station);
+    if (options.afterPass)
+      planner.setPresent(options.afterPass(planner.plannedFootprint()));
     planner.popPass();
   }
   outcome.left.insert(outcome.left.end(), options.alongsideOnCpu.begin(),

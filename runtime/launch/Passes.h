@@ -15,6 +15,14 @@ struct PassOptions {
   BlockSet alongsideOnCpu;
   std::optional<int64_t> chunkBytes;
   int64_t memoryLimit = INT64_MAX;
+  /// Frees about that much memory that kept data holds. Returns false if it freed none.
+  std::function<bool(int64_t)> makeRoom;
+
+  /// For a launch on kept data. The first says whether a pass can run. The second is told that it
+  /// has, and gives the bytes that are then present.
+  Residents residents;
+  std::function<bool(const Footprint &)> beforePass;
+  std::function<ByteSet(const Footprint &)> afterPass;
 };
 
 struct PassOutcome {
@@ -22,6 +30,12 @@ struct PassOutcome {
   BlockSet left;
   int64_t bytesNeeded = 0;
 };
+
+/// The whole grid as one step, if it moves little enough.
+std::optional<Plan> planOneStep(const Station &station, const LaunchFootprints &footprints,
+                                std::vector<PointerTraits> traits, const PassOptions &options);
+
+void countPlan(const Plan &plan, Counters &counters);
 
 /// Adds what it does to `counters` as it goes.
 PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &call,

@@ -16,11 +16,12 @@ int64_t sizeClass(int64_t bytes) {
 } // namespace
 
 DevicePool::Block DevicePool::acquire(int64_t bytes, const std::function<void()> &makeProgress) {
-  if (bytes > limit)
-    return nullptr;
-  int64_t rounded = std::min(sizeClass(bytes), limit);
   Lock lock(mutex);
   while (true) {
+    int64_t room = limit - reservedBytes;
+    if (bytes > room)
+      return nullptr;
+    int64_t rounded = std::min(sizeClass(bytes), room);
     // A much larger block stays for the launch that needs it.
     auto fit = idle.lower_bound(bytes);
     if (fit != idle.end() && fit->first <= 2 * rounded) {
@@ -29,7 +30,7 @@ DevicePool::Block DevicePool::acquire(int64_t bytes, const std::function<void()>
       idleBytes -= size;
       return lend(memory, size, lock);
     }
-    if (usedBytes + rounded <= limit)
+    if (usedBytes + rounded <= room)
       if (std::byte *memory = allocate(rounded, lock))
         return lend(memory, rounded, lock);
     if (usedBytes == 0)
@@ -48,7 +49,7 @@ std::byte *DevicePool::allocate(int64_t bytes, Lock &lock) {
   // Growing sizes would otherwise leave a trail of blocks that never fit again.
   constexpr int64_t idleAllowance = 256 * MiB;
   usedBytes += bytes;
-  shrinkIdleTo(std::min(limit - usedBytes, std::max(bytes, idleAllowance)), lock);
+  shrinkIdleTo(std::min(limit - reservedBytes - usedBytes, std::max(bytes, idleAllowance)), lock);
   auto attempt = [&] {
     lock.unlock();
     std::byte *memory = gpu.allocate(bytes);
@@ -87,6 +88,20 @@ void DevicePool::shrinkIdleTo(int64_t bytes, Lock &lock) {
   }
 }
 
+bool DevicePool::reserve(int64_t bytes) {
+  Lock lock(mutex);
+  if (bytes > limit - reservedBytes - usedBytes)
+    return false;
+  reservedBytes += bytes;
+  shrinkIdleTo(limit - reservedBytes - usedBytes, lock);
+  return true;
+}
+
+void DevicePool::unreserve(int64_t bytes) {
+  std::scoped_lock lock(mutex);
+  reservedBytes -= bytes;
+}
+
 bool DevicePool::releaseIdle() {
   Lock lock(mutex);
   bool any = !idle.empty();
@@ -96,7 +111,12 @@ bool DevicePool::releaseIdle() {
 
 int64_t DevicePool::bytesInUse() const {
   std::scoped_lock lock(mutex);
-  return usedBytes;
+  return usedBytes + reservedBytes;
+}
+
+int64_t DevicePool::unreservedBytes() const {
+  std::scoped_lock lock(mutex);
+  return limit - reservedBytes;
 }
 
 } // namespace memcuda

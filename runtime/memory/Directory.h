@@ -1,9 +1,8 @@
 // Which memories hold the current value of each byte range.
 #pragma once
 
-#include "runtime/footprint/ByteSet.h"
+#include "runtime/memory/RangeMap.h"
 
-#include <map>
 #include <vector>
 
 namespace memcuda {
@@ -43,10 +42,7 @@ public:
   void recordWrite(const ByteSet &bytes, MemoryId memory, WorkId work);
 
 private:
-  template <class Change> void update(const ByteSet &bytes, Change change);
-
-  /// A state lasts from its key to the next one. Neighbours differ.
-  std::map<Address, State> states = {{INT64_MIN, State{}}};
+  RangeMap<State> states;
 };
 
 } // namespace memcuda

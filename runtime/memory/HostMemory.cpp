@@ -65,6 +65,17 @@ __attribute__((target("default"))) void storeMarked(std::byte *to, const std::by
     to[std::countr_zero(bits)] = from[std::countr_zero(bits)];
 }
 
+/// A bit for each byte of a line that differs.
+uint64_t differences(const std::byte *first, const std::byte *second) {
+  uint64_t equal = 0;
+  for (size_t at = 0; at < lineBytes; at += sizeof(__m128i)) {
+    __m128i same = _mm_cmpeq_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i *>(first + at)),
+                                  _mm_loadu_si128(reinterpret_cast<const __m128i *>(second + at)));
+    equal |= static_cast<uint64_t>(_mm_movemask_epi8(same)) << at;
+  }
+  return ~equal;
+}
+
 } // namespace
 
 void streamingCopy(std::byte *to, const std::byte *from, size_t bytes) {
@@ -94,6 +105,31 @@ void copyMarked(std::byte *to, const std::byte *from, size_t bytes, const uint64
     if (uint64_t bits = bitsAt(mask, firstBit + at, count))
       storeMarked(to + at, from + at, bits);
     at += count;
+  }
+}
+
+void copyChanged(std::byte *to, const std::byte *from, const std::byte *before, size_t bytes) {
+  size_t at = 0;
+  for (; at + lineBytes <= bytes; at += lineBytes)
+    if (uint64_t bits = differences(from + at, before + at))
+      storeMarked(to + at, from + at, bits);
+  for (; at < bytes; ++at)
+    if (from[at] != before[at])
+      to[at] = from[at];
+}
+
+void fillWithPattern(std::span<std::byte> to, std::span<const std::byte> pattern) {
+  if (std::ranges::count(pattern, pattern.front()) == std::ssize(pattern)) {
+    std::ranges::fill(to, pattern.front());
+    return;
+  }
+  // What is done doubles until it would no longer stay in the cache.
+  std::memcpy(to.data(), pattern.data(), std::min(pattern.size(), to.size()));
+  size_t piece = pattern.size();
+  for (size_t done = piece; done < to.size();) {
+    std::memcpy(&to[done], to.data(), std::min(piece, to.size() - done));
+    done += piece;
+    piece = piece < 16 * KiB ? done : piece;
   }
 }
 

@@ -18,6 +18,12 @@ void copyReadable(std::byte *to, ByteRange from);
 void copyMarked(std::byte *to, const std::byte *from, size_t bytes, const uint64_t *mask,
                 size_t firstBit);
 
+/// Copies the bytes that differ from `before`, and does not write the others. `before` may be `to`.
+void copyChanged(std::byte *to, const std::byte *from, const std::byte *before, size_t bytes);
+
+/// The last repetition may be cut short.
+void fillWithPattern(std::span<std::byte> to, std::span<const std::byte> pattern);
+
 /// Whether the byte at each address can be read. Never faults.
 bool areReadable(std::span<const Address> addresses);
 

@@ -24,14 +24,9 @@ bool isFragmented(const Footprint &footprint, int64_t leastRangeBytes) {
 
 } // namespace
 
-int64_t trafficOf(const Footprint &footprint) {
-  ByteSet uploaded;
-  ByteSet downloaded;
-  for (const PointerFootprint &pointer : footprint) {
-    uploaded |= pointer.read | pointer.unsure;
-    downloaded |= pointer.written();
-  }
-  return uploaded.bytes() + downloaded.bytes();
+int64_t trafficOf(const Footprint &footprint, const Residents &residents) {
+  Touched all = unionOf(footprint);
+  return (all.needed() - residents.present).bytes() + residents.downloadsOf(all).bytes();
 }
 
 AxisOrder bestAxisOrder(const LaunchFootprints &launch) {
@@ -53,13 +48,14 @@ AxisOrder bestAxisOrder(const LaunchFootprints &launch) {
 }
 
 std::vector<BlockBox> cutIntoChunks(const LaunchFootprints &launch, const BlockBox &box,
-                                    const Footprint &footprint, AxisOrder order, ChunkGoal goal) {
-  int64_t traffic = trafficOf(footprint);
+                                    const Footprint &footprint, AxisOrder order, ChunkGoal goal,
+                                    const Residents &residents) {
+  int64_t traffic = trafficOf(footprint, residents);
   if (traffic <= goal.bytes || box.count() <= goal.leastBlocks)
     return {box};
 
   // What even one block needs is likely needed by all, and no cut makes it smaller.
-  int64_t shared = trafficOf(sample(launch, middleSlice(box, 1, order)));
+  int64_t shared = trafficOf(sample(launch, middleSlice(box, 1, order)), residents);
   auto chunks =
       static_cast<uint64_t>(ceilDivide(std::max<int64_t>(traffic - shared, 1), goal.bytes));
   uint64_t blocks = ceilDivide(box.count(), std::min(chunks, mostChunks));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/footprint/Footprint.h"
+#include "runtime/planning/Residents.h"
 
 #include <vector>
 
@@ -17,13 +18,14 @@ struct ChunkGoal {
 };
 
 /// The array bytes that `footprint` moves, both ways together.
-int64_t trafficOf(const Footprint &footprint);
+int64_t trafficOf(const Footprint &footprint, const Residents &residents = {});
 
 /// The order of axes that keeps the slices of the grid most compact in memory.
 AxisOrder bestAxisOrder(const LaunchFootprints &launch);
 
 /// Cuts `box`, whose footprint is `footprint`, into chunks.
 std::vector<BlockBox> cutIntoChunks(const LaunchFootprints &launch, const BlockBox &box,
-                                    const Footprint &footprint, AxisOrder order, ChunkGoal goal);
+                                    const Footprint &footprint, AxisOrder order, ChunkGoal goal,
+                                    const Residents &residents);
 
 } // namespace memcuda

@@ -5,37 +5,72 @@
 #include <map>
 
 namespace memcuda {
+namespace {
 
-Layout layOut(const LaunchFootprints &launch, const std::vector<PointerTraits> &traits,
-              const std::vector<ByteRange> &spans, const ByteSet &unsure) {
+using Arrays = std::map<uint32_t, ByteRange>;
+
+Arrays arraysOf(const LaunchFootprints &launch, const std::vector<PointerTraits> &traits,
+                const std::vector<ByteRange> &spans) {
   const std::vector<HostPointer> &pointers = launch.pointers();
-  Layout layout;
-  std::map<uint32_t, ByteRange> arrays;
+  Arrays arrays;
   for (size_t index = 0; index < pointers.size(); ++index) {
     ByteRange &array = arrays[traits[index].array];
     array = hull(array, spans[index]);
     if (traits[index].ordered)
       array = hull(array, {pointers[index].value, pointers[index].value + 1});
-    auto inspected = static_cast<int64_t>(launch.inputs().table.pointers[index].alignment);
-    layout.alignment = std::max(layout.alignment, inspected);
   }
+  return arrays;
+}
 
-  // Arrays that overlap are one piece of memory.
+/// Arrays that overlap are one piece of memory.
+ByteSet join(const Arrays &arrays) {
   std::vector<ByteRange> ranges;
   ranges.reserve(arrays.size());
   for (const auto &[number, range] : arrays)
     ranges.push_back(range);
-  for (ByteRange range : ByteSet(std::move(ranges))) {
-    Window window = {range, alignLike(layout.bytes, range.begin, layout.alignment)};
-    layout.bytes = window.device + range.size();
+  return ByteSet(std::move(ranges));
+}
+
+} // namespace
+
+std::vector<ByteRange> spansOf(std::span<const Footprint> parts) {
+  std::vector<ByteRange> spans(parts.front().size());
+  for (const Footprint &part : parts)
+    for (size_t pointer = 0; pointer < part.size(); ++pointer)
+      spans[pointer] = hull(spans[pointer], part[pointer].span);
+  return spans;
+}
+
+ByteSet windowRanges(const LaunchFootprints &launch, const std::vector<PointerTraits> &traits,
+                     const std::vector<ByteRange> &spans) {
+  return join(arraysOf(launch, traits, spans));
+}
+
+Layout layOut(const LaunchFootprints &launch, const std::vector<PointerTraits> &traits,
+              const std::vector<ByteRange> &spans, const ByteSet &unsure,
+              const Residents &residents) {
+  const std::vector<HostPointer> &pointers = launch.pointers();
+  Layout layout;
+  for (const abi::Pointer &pointer : launch.inputs().table.pointers)
+    layout.alignment = std::max(layout.alignment, static_cast<int64_t>(pointer.alignment));
+
+  Arrays arrays = arraysOf(launch, traits, spans);
+  for (ByteRange range : join(arrays)) {
+    Window window = {.host = range, .home = residents.homeOf(range)};
+    if (window.home) {
+      window.device = Place::at(range.begin + window.home->distance);
+    } else {
+      window.device = {alignLike(layout.bytes, range.begin, layout.alignment)};
+      layout.bytes = window.device.value + range.size();
+    }
     layout.windows.push_back(window);
   }
   for (Window &window : layout.windows) {
     constexpr int64_t vectorBytes = 64;
     window.snapshotted = (unsure & window.host).hull();
-    window.snapshot = alignLike(layout.bytes, window.snapshotted.begin, vectorBytes);
+    window.snapshot = {alignLike(layout.bytes, window.snapshotted.begin, vectorBytes)};
     if (!window.snapshotted.empty())
-      layout.bytes = window.snapshot + window.snapshotted.size();
+      layout.bytes = window.snapshot.value + window.snapshotted.size();
   }
 
   layout.pointers.resize(pointers.size());
@@ -46,7 +81,7 @@ Layout layOut(const LaunchFootprints &launch, const std::vector<PointerTraits> &
     Window &window = *std::ranges::find_if(
         layout.windows, [&](const Window &candidate) { return candidate.host.contains(array); });
     window.doubtful = window.doubtful || traits[index].doubtful;
-    layout.pointers[index] = window.deviceOffset(pointers[index].value);
+    layout.pointers[index] = window.placeOf(pointers[index].value);
   }
   return layout;
 }

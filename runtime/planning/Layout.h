@@ -1,7 +1,9 @@
-// Gives the host ranges that a launch touches their places in one block of device memory.
+// Gives the host ranges that a launch touches their places in device memory.
 #pragma once
 
 #include "runtime/footprint/Footprint.h"
+#include "runtime/planning/Plan.h"
+#include "runtime/planning/Residents.h"
 
 #include <optional>
 #include <vector>
@@ -23,27 +25,37 @@ struct PointerTraits {
 /// A host range and its image in device memory.
 struct Window {
   ByteRange host;
-  int64_t device = 0;
+  Place device;
   /// The part that has room for a snapshot.
   ByteRange snapshotted;
-  int64_t snapshot = 0;
+  Place snapshot;
   bool doubtful = false;
+  /// Only for kept data.
+  const Home *home = nullptr;
 
-  int64_t deviceOffset(Address address) const { return device + (address - host.begin); }
-  int64_t snapshotOffset(Address address) const { return snapshot + (address - snapshotted.begin); }
+  Place placeOf(Address address) const { return device + (address - host.begin); }
+  Place snapshotOf(Address address) const { return snapshot + (address - snapshotted.begin); }
 };
 
 struct Layout {
   /// Disjoint, in address order.
   std::vector<Window> windows;
   /// As in Plan.
-  std::vector<std::optional<int64_t>> pointers;
+  std::vector<std::optional<Place>> pointers;
   int64_t bytes = 0;
   int64_t alignment = pageBytes;
 };
 
-/// `spans` has an entry per pointer. `unsure` needs snapshots.
+/// Per pointer, what a copy must span for all the parts.
+std::vector<ByteRange> spansOf(std::span<const Footprint> parts);
+
+/// The host ranges that each become a window. `spans` has an entry per pointer.
+ByteSet windowRanges(const LaunchFootprints &launch, const std::vector<PointerTraits> &traits,
+                     const std::vector<ByteRange> &spans);
+
+/// Windows that have no home go in one block, as do the snapshots of `unsure`.
 Layout layOut(const LaunchFootprints &launch, const std::vector<PointerTraits> &traits,
-              const std::vector<ByteRange> &spans, const ByteSet &unsure);
+              const std::vector<ByteRange> &spans, const ByteSet &unsure,
+              const Residents &residents);
 
 } // namespace memcuda

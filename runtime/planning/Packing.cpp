@@ -10,14 +10,16 @@ namespace {
 
 /// Staged bytes keep their place within a cache line, so both ends of a copy are aligned alike.
 constexpr int64_t lineBytes = 64;
-/// Smaller pinned ranges are staged, since a slot's worth of them then moves at once.
-constexpr int64_t leastDirectBytes = 16 * KiB;
 
 /// Calls `visit(window, range)` for each range of `bytes`, all of which lie in windows.
 template <class Visit> void forEachRange(const Layout &layout, const ByteSet &bytes, Visit visit) {
   for (const Window &window : layout.windows)
     for (ByteRange range : bytes.overlapping(window.host))
       visit(window, intersect(range, window.host));
+}
+
+int64_t slotOf(const Transfer &staged, Address address) {
+  return *staged.slot + (address - staged.host.begin);
 }
 
 } // namespace
@@ -46,7 +48,7 @@ Transfer Packer::reserve(const Window &window, ByteRange range, bool direct) {
   if (limit - used < std::min(range.size(), limit / 4) + lineBytes && used > 0)
     startStep();
 
-  Transfer transfer = {range, window.deviceOffset(range.begin), std::nullopt, window.doubtful};
+  Transfer transfer = {range, window.placeOf(range.begin), std::nullopt, window.doubtful};
   if (!direct) {
     transfer.slot = alignLike(slotUsed, range.begin, lineBytes);
     used += *transfer.slot - slotUsed;
@@ -70,27 +72,36 @@ ByteSet Packer::directPart(const ByteSet &bytes) const {
 }
 
 void Packer::addUploads(const ByteSet &bytes) {
-  ByteSet direct = directPart(bytes);
+  ByteSet direct = directPart(doubts.baseline == Baseline::Upload ? bytes - doubts.unsure : bytes);
   for (bool isDirect : {true, false}) {
-    forEachRange(
-        layout, isDirect ? direct : bytes - direct, [&](const Window &window, ByteRange rest) {
-          while (!rest.empty()) {
-            Transfer upload = reserve(window, rest, isDirect);
-            current().uploads.push_back(upload);
-            ByteRange kept = (unsure & upload.host).hull();
-            if (!kept.empty())
-              current().snapshots.push_back({window.deviceOffset(kept.begin),
-                                             window.snapshotOffset(kept.begin), kept.size()});
-            rest.begin = upload.host.end;
-          }
-        });
+    forEachRange(layout, isDirect ? direct : bytes - direct,
+                 [&](const Window &window, ByteRange rest) {
+                   while (!rest.empty()) {
+                     Transfer upload = reserve(window, rest, isDirect);
+                     current().uploads.push_back(upload);
+                     addSnapshots(window, upload.host);
+                     rest.begin = upload.host.end;
+                   }
+                 });
   }
+}
+
+void Packer::addSnapshots(const Window &window, ByteRange uploaded) {
+  ByteRange brief = (doubts.unsure & uploaded).hull();
+  if (!brief.empty() && doubts.baseline == Baseline::Snapshot)
+    current().snapshots.push_back(
+        {window.placeOf(brief.begin), window.snapshotOf(brief.begin), brief.size()});
+  // Gaps shorter than a page have memory wherever their ends have.
+  for (ByteRange lasting : (doubts.lasting & uploaded).withGapsClosed(pageBytes))
+    current().snapshots.push_back({window.placeOf(lasting.begin),
+                                   Place::at(lasting.begin + window.home->snapshotDistance),
+                                   lasting.size()});
 }
 
 void Packer::addRun(BlockSet blocks) { current().gpuBlocks = std::move(blocks); }
 
 void Packer::addDownloads(const ByteSet &written) {
-  ByteSet direct = directPart(written - unsure);
+  ByteSet direct = directPart(written - doubts.unsure);
   ByteSet staged = written - direct;
   for (bool isDirect : {true, false}) {
     for (const Window &window : layout.windows) {
@@ -110,25 +121,41 @@ void Packer::addDownloads(const ByteSet &written) {
 }
 
 void Packer::addMerges(const Window &window, const Transfer &download, const ByteSet &written) {
-  auto slotOf = [&](Address address) { return *download.slot + (address - download.host.begin); };
-  for (ByteRange range : written - unsure)
-    current().merges.push_back({range, slotOf(range.begin)});
+  std::vector<Merge> &merges = current().merges;
+  for (ByteRange range : written - doubts.unsure)
+    merges.push_back({range, slotOf(download, range.begin)});
 
-  // One mask spans the transfer's unsure bytes, so that it has a known size however many they are.
-  ByteSet doubted = written & unsure;
+  ByteSet doubted = written & doubts.unsure;
   if (doubted.empty())
     return;
+  if (doubts.baseline == Baseline::Snapshot)
+    return addMaskedMerges(window, download, doubted);
+  if (doubts.baseline == Baseline::Host) {
+    for (ByteRange range : doubted)
+      merges.push_back({.host = range, .slot = slotOf(download, range.begin), .unlessEqual = true});
+    return;
+  }
+  for (const Transfer &upload : current().uploads)
+    for (ByteRange range : doubted &upload.host)
+      merges.push_back({.host = range,
+                        .slot = slotOf(download, range.begin),
+                        .uploaded = slotOf(upload, range.begin)});
+}
+
+/// One mask spans the transfer's unsure bytes, so that it has a known size however many they are.
+void Packer::addMaskedMerges(const Window &window, const Transfer &download,
+                             const ByteSet &doubted) {
   ByteRange compared = doubted.hull();
   int64_t mask = alignUp(slotUsed, sizeof(uint64_t));
   int64_t maskBytes = ceilDivide<int64_t>(compared.size(), 64) * 8;
   stagedUsed += mask - slotUsed + sizeof(uint64_t);
   slotUsed = mask + maskBytes;
   assert(slotUsed <= slotBytesFor(sizes.staged));
-  current().comparisons.push_back({window.deviceOffset(compared.begin),
-                                   window.snapshotOffset(compared.begin), mask, compared.size()});
+  current().comparisons.push_back(
+      {window.placeOf(compared.begin), window.snapshotOf(compared.begin), mask, compared.size()});
   for (ByteRange range : doubted)
     current().merges.push_back(
-        {range, slotOf(range.begin), mask * 8 + (range.begin - compared.begin)});
+        {range, slotOf(download, range.begin), mask * 8 + (range.begin - compared.begin)});
 }
 
 } // namespace memcuda

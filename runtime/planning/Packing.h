@@ -3,6 +3,7 @@
 
 #include "runtime/planning/Layout.h"
 #include "runtime/planning/Plan.h"
+#include "runtime/support/Arithmetic.h"
 
 #include <vector>
 
@@ -17,15 +18,35 @@ public:
     int64_t direct;
   };
 
+  /// What tells whether a kernel changed a byte.
+  enum class Baseline {
+    /// A copy on the GPU.
+    Snapshot,
+    /// The slot, for a plan that is one step.
+    Upload,
+    /// The host's memory, where no other thread may have written it.
+    Host,
+  };
+
+  struct Doubts {
+    /// What the plan may write but need not, and downloads.
+    ByteSet unsure;
+    Baseline baseline = Baseline::Snapshot;
+    /// These get a snapshot in their home when they are uploaded.
+    ByteSet lasting;
+  };
+
   /// Written ranges this close come back in one transfer. The gaps are not merged into the host.
   static constexpr int64_t shortGapBytes = 256;
+
+  /// Smaller pinned ranges are staged, since a slot's worth of them then moves at once.
+  static constexpr int64_t leastDirectBytes = 16 * KiB;
 
   /// The slot that a step needs at most, masks and padding included.
   static constexpr int64_t slotBytesFor(int64_t staged) { return staged + staged / 8 + pageBytes; }
 
-  /// `unsure` is what the whole plan may write but need not.
-  Packer(const Layout &layout, std::vector<ByteRange> pinned, const ByteSet &unsure, Sizes sizes)
-      : layout(layout), pinned(std::move(pinned)), unsure(unsure), sizes(sizes) {}
+  Packer(const Layout &layout, std::vector<ByteRange> pinned, Doubts doubts, Sizes sizes)
+      : layout(layout), pinned(std::move(pinned)), doubts(std::move(doubts)), sizes(sizes) {}
 
   void addUploads(const ByteSet &bytes);
   void addDownloads(const ByteSet &written);
@@ -40,12 +61,14 @@ private:
   /// Takes room in the current step, or a new one, for the start of `range`.
   Transfer reserve(const Window &window, ByteRange range, bool direct);
   ByteSet directPart(const ByteSet &bytes) const;
+  void addSnapshots(const Window &window, ByteRange uploaded);
   void addMerges(const Window &window, const Transfer &download, const ByteSet &written);
+  void addMaskedMerges(const Window &window, const Transfer &download, const ByteSet &doubted);
 
   const Layout &layout;
   /// Registrations. CUDA refuses a copy that spans two, even if they touch.
   std::vector<ByteRange> pinned;
-  const ByteSet &unsure;
+  Doubts doubts;
   Sizes sizes;
   std::vector<Step> steps;
   int64_t slotUsed = 0;

@@ -11,10 +11,19 @@
 
 namespace memcuda {
 
+/// A place in device memory: an offset in the plan's block, or the address of kept data.
+struct Place {
+  int64_t value = 0;
+  bool inBlock = true;
+
+  static Place at(Address address) { return {address, false}; }
+  Place operator+(int64_t bytes) const { return {value + bytes, inBlock}; }
+};
+
 /// A copy between host bytes and device memory.
 struct Transfer {
   ByteRange host;
-  int64_t device = 0;
+  Place device;
   /// Where it is staged in the slot. Pinned bytes are not staged.
   std::optional<int64_t> slot;
   /// The host bytes need not exist.
@@ -23,15 +32,15 @@ struct Transfer {
 
 /// Sets uploaded bytes aside on the device, to tell later which of them a kernel changed.
 struct Snapshot {
-  int64_t from = 0;
-  int64_t to = 0;
+  Place from;
+  Place to;
   int64_t bytes = 0;
 };
 
 /// Compares device memory with its snapshot, into a mask in the slot with a bit per byte.
 struct Comparison {
-  int64_t device = 0;
-  int64_t snapshot = 0;
+  Place device;
+  Place snapshot;
   int64_t mask = 0;
   int64_t bytes = 0;
 };
@@ -40,8 +49,15 @@ struct Comparison {
 struct Merge {
   ByteRange host;
   int64_t slot = 0;
-  /// If set, only the bytes that changed are written. It numbers the first byte's bit in the slot.
+
+  // With one of these, only the bytes that changed are written.
+
+  /// The number, in the slot, of the first byte's bit in a mask.
   std::optional<int64_t> maskBit;
+  /// Where the slot still holds what was uploaded.
+  std::optional<int64_t> uploaded;
+  /// The host still holds what was uploaded.
+  bool unlessEqual = false;
 };
 
 /// Its parts happen in the order of the members. A step with none only joins other steps.
@@ -67,7 +83,7 @@ struct Plan {
   int64_t deviceAlignment = pageBytes;
   /// Per pointer of the kernel: where it points in device memory, or nothing to leave it alone.
   /// The place may be outside the block, since only the bytes that are touched have room there.
-  std::vector<std::optional<int64_t>> pointers;
+  std::vector<std::optional<Place>> pointers;
 };
 
 } // namespace memcuda

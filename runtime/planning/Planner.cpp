@@ -9,49 +9,29 @@ namespace {
 
 constexpr MemoryId gpuMemory = 1;
 
-/// The footprints of all of a kernel's pointers as one, since they may overlap.
-struct Touched {
-  ByteSet read;
-  ByteSet sure;
-  ByteSet unsure;
-};
-
-template <class Parts> Touched unionOf(const Parts &parts) {
-  auto gather = [&](auto member) {
-    std::vector<ByteRange> ranges;
-    for (const auto &part : parts)
-      ranges.insert(ranges.end(), member(part).begin(), member(part).end());
-    return ByteSet(std::move(ranges));
-  };
-  Touched all = {gather([](auto &part) -> auto & { return part.read; }),
-                 gather([](auto &part) -> auto & { return part.sure; }),
-                 gather([](auto &part) -> auto & { return part.unsure; })};
-  all.unsure -= all.sure;
-  return all;
-}
-
-/// Per pointer, what a copy must span for all the parts.
-std::vector<ByteRange> spansOf(std::span<const Footprint> parts) {
-  std::vector<ByteRange> spans(parts.front().size());
-  for (const Footprint &part : parts)
-    for (size_t pointer = 0; pointer < part.size(); ++pointer)
-      spans[pointer] = hull(spans[pointer], part[pointer].span);
-  return spans;
-}
-
 /// Orders the uploads, runs and downloads of a pass. All chunks work on one copy of the memory,
 /// so they may run in any order, just as the blocks of one launch may.
 class Pipeline {
 public:
-  Pipeline(Packer &packer, const Touched &all, std::vector<Step> &steps)
-      : packer(packer), needed(all.read | all.unsure), written(all.sure | all.unsure),
-        steps(steps) {}
+  /// `needed` is uploaded and `written` is downloaded.
+  Pipeline(Packer &packer, ByteSet needed, ByteSet written, std::vector<Step> &steps)
+      : packer(packer), needed(std::move(needed)), written(std::move(written)), steps(steps) {}
 
   void addChunk(const BlockBox &blocks, const Touched &touched) {
     // A byte must arrive before any chunk writes it, even one that does not read it.
     ByteSet writes = touched.sure | touched.unsure;
     ByteSet inputs = (touched.read | writes) & needed;
-    packer.addUploads(directory.missingFrom(gpuMemory, inputs));
+    addUploads(inputs);
+    WorkId run = add({.after = arrivalOf(inputs), .gpuBlocks = {blocks}});
+
+    // Claiming the gaps between rows too only adds order, and keeps the directory small.
+    for (auto &[earlier, bytes] :
+         groupBy(writes.withGapsClosed(Packer::shortGapBytes), &Directory::State::writtenBy))
+      directory.recordWrite(bytes, gpuMemory, earlier == noWork ? run : add({{earlier, run}}));
+  }
+
+  void addUploads(const ByteSet &bytes) {
+    packer.addUploads(directory.missingFrom(gpuMemory, bytes));
     for (Step &step : packer.take()) {
       if (!step.uploads.front().slot)
         paceDirectUpload(step);
@@ -61,12 +41,6 @@ public:
         ranges.push_back(upload.host);
       directory.recordCopy(ByteSet(std::move(ranges)), gpuMemory, add(std::move(step)));
     }
-    WorkId run = add({.after = arrivalOf(inputs), .gpuBlocks = {blocks}});
-
-    // Claiming the gaps between rows too only adds order, and keeps the directory small.
-    for (auto &[earlier, bytes] :
-         groupBy(writes.withGapsClosed(Packer::shortGapBytes), &Directory::State::writtenBy))
-      directory.recordWrite(bytes, gpuMemory, earlier == noWork ? run : add({{earlier, run}}));
   }
 
   /// Each byte comes back once, after the last chunk that may write it.
@@ -140,9 +114,11 @@ private:
 } // namespace
 
 GpuPlanner::GpuPlanner(const LaunchFootprints &launch, std::vector<PointerTraits> traits,
-                       const BlockSet &blocks, bool mayCut, GpuTuning tuning, ForEach forEach)
+                       const BlockSet &blocks, bool mayCut, GpuTuning tuning, ForEach forEach,
+                       Residents residents)
     : launch(launch), traits(std::move(traits)), pending(blocks.begin(), blocks.end()),
-      mayCut(mayCut), tuning(tuning), forEach(std::move(forEach)) {}
+      mayCut(mayCut), tuning(tuning), forEach(std::move(forEach)), residents(std::move(residents)) {
+}
 
 AxisOrder GpuPlanner::axisOrder() {
   if (!order)
@@ -155,15 +131,17 @@ Sharing GpuPlanner::sharingFor(const BlockBox &pass) const {
 }
 
 int64_t GpuPlanner::estimateBytes(const Footprint &footprint) const {
-  return layOut(launch, traits, spansOf({&footprint, 1}), unionOf(footprint).unsure).bytes;
+  ByteSet unsure = unionOf(footprint).unsure - residents.staying;
+  return layOut(launch, traits, spansOf({&footprint, 1}), unsure, residents).bytes;
 }
 
 std::optional<Plan> GpuPlanner::planPass(int64_t memoryLimit) {
   do {
     BlockBox pass = pending.front();
-    Footprint footprint = launch.of({pass}, sharingFor(pass));
+    planned = launch.of({pass}, sharingFor(pass));
+    const Footprint &footprint = planned;
     // A plan for a pass that is far too large would be slow to make, and of no use.
-    bool isShort = trafficOf(footprint) <= tuning.shortBytes;
+    bool isShort = trafficOf(footprint, residents) <= tuning.shortBytes;
     leastBytes = isShort ? 0 : estimateBytes(footprint);
     if (leastBytes > memoryLimit)
       continue;
@@ -173,6 +151,10 @@ std::optional<Plan> GpuPlanner::planPass(int64_t memoryLimit) {
       return result;
   } while (cutFirstPass(memoryLimit));
   return std::nullopt;
+}
+
+int64_t GpuPlanner::bytesWanted() const {
+  return estimateBytes(launch.of({pending.front()}, sharingFor(pending.front())));
 }
 
 BlockBox GpuPlanner::popPass() {
@@ -217,12 +199,28 @@ std::vector<ByteRange> GpuPlanner::registrations() const {
 }
 
 Plan GpuPlanner::shortPlan(const BlockBox &pass, const Footprint &footprint) const {
+  // The CPU compares this much in less time than the GPU takes to start two more kernels.
+  constexpr int64_t fewUnsureBytes = 64 * KiB;
   Touched all = unionOf(footprint);
-  Layout layout = layOut(launch, traits, spansOf({&footprint, 1}), all.unsure);
-  Packer packer(layout, registrations(), all.unsure, tuning.pieces);
-  packer.addUploads(all.read | all.unsure);
+  ByteSet unsure = all.unsure - residents.staying;
+  if (!unsure.empty() && unsure.bytes() <= fewUnsureBytes) {
+    Plan plan = shortPlan(pass, footprint, all, Packer::Baseline::Upload);
+    if (plan.steps.size() == 1)
+      return plan;
+  }
+  return shortPlan(pass, footprint, all, Packer::Baseline::Snapshot);
+}
+
+Plan GpuPlanner::shortPlan(const BlockBox &pass, const Footprint &footprint, const Touched &all,
+                           Packer::Baseline baseline) const {
+  ByteSet unsure = all.unsure - residents.staying;
+  Layout layout = layOut(launch, traits, spansOf({&footprint, 1}),
+                         baseline == Packer::Baseline::Snapshot ? unsure : ByteSet(), residents);
+  Packer packer(layout, registrations(), {unsure, baseline, all.unsure & residents.snapshotted},
+                tuning.pieces);
+  packer.addUploads(all.needed() - residents.present);
   packer.addRun({pass});
-  packer.addDownloads(all.sure | all.unsure);
+  packer.addDownloads(residents.downloadsOf(all));
   Plan plan = {packer.take(), layout.bytes, layout.alignment, std::move(layout.pointers)};
   // Padding may have made more than one step of it.
   for (WorkId id = 1; id < plan.steps.size(); ++id)
@@ -233,7 +231,7 @@ Plan GpuPlanner::shortPlan(const BlockBox &pass, const Footprint &footprint) con
 Plan GpuPlanner::pipelinedPlan(const BlockBox &pass, const Footprint &footprint) {
   std::vector<BlockBox> chunks = {pass};
   if (mayCut)
-    chunks = cutIntoChunks(launch, pass, footprint, axisOrder(), tuning.chunk);
+    chunks = cutIntoChunks(launch, pass, footprint, axisOrder(), tuning.chunk, residents);
   std::vector<Footprint> parts(chunks.size());
   std::vector<Touched> touched(chunks.size());
   forEach(chunks.size(), [&](size_t index) {
@@ -241,13 +239,22 @@ Plan GpuPlanner::pipelinedPlan(const BlockBox &pass, const Footprint &footprint)
     touched[index] = unionOf(parts[index]);
   });
 
-  Touched all = unionOf(touched);
-  Layout layout = layOut(launch, traits, spansOf(parts), all.unsure);
+  // The chunks may touch less than the pass seems to, but kept data is accounted for by the pass.
+  bool keepsData = !residents.homes.empty();
+  Touched all = keepsData ? unionOf(footprint) : unionOf(touched);
+  if (keepsData)
+    parts.push_back(footprint);
+  ByteSet unsure = all.unsure - residents.staying;
+  ByteSet needed = all.needed() - residents.present;
+  Layout layout = layOut(launch, traits, spansOf(parts), unsure, residents);
   Plan plan = {{}, layout.bytes, layout.alignment, layout.pointers};
-  Packer packer(layout, registrations(), all.unsure, tuning.pieces);
-  Pipeline pipeline(packer, all, plan.steps);
+  Packer packer(layout, registrations(),
+                {.unsure = unsure, .lasting = all.unsure & residents.snapshotted}, tuning.pieces);
+  Pipeline pipeline(packer, needed, residents.downloadsOf(all), plan.steps);
   for (size_t index = 0; index < chunks.size(); ++index)
     pipeline.addChunk(chunks[index], touched[index]);
+  if (keepsData)
+    pipeline.addUploads(needed);
   pipeline.addDownloads();
   return plan;
 }

@@ -26,7 +26,9 @@ struct RangeList {
   Site site;
   std::vector<Named> ranges;
   Afterwards afterwards = Afterwards::HostMayRead;
-  /// For a region: the one of this thread that it lies in.
+  /// For `use_device`: the memory that it gives addresses in.
+  unsigned gpu = 0;
+  /// The statement of the same kind that it lies in, on this thread.
   const RangeList *outer = nullptr;
   /// How many exceptions were in flight when its statement began.
   int exceptions = 0;

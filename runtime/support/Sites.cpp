@@ -27,6 +27,21 @@ SiteTable &siteTable() {
   return table;
 }
 
+SiteRecord &findOrAdd(const abi::Site &site, bool isLaunch) {
+  SiteTable &table = siteTable();
+  std::scoped_lock lock(table.mutex);
+  auto known = table.byPlace.find({site.line, site.column, site.file, site.kernel});
+  if (known != table.byPlace.end())
+    return *known->second;
+  if (isLaunch && launcher == 0)
+    launcher = getpid();
+  auto created = std::make_unique<SiteRecord>(site, isLaunch);
+  SiteRecord &record = *created;
+  table.byPlace[{record.line, record.column, record.file, record.kernel}] = std::move(created);
+  table.inOrder.push_back(&record);
+  return record;
+}
+
 } // namespace
 
 Counters &Counters::operator+=(const Counters &other) {
@@ -43,7 +58,8 @@ Counters &Counters::operator+=(const Counters &other) {
 }
 
 std::string SiteRecord::describe(const std::string &text) const {
-  return file + ":" + std::to_string(line) + ": launch of '" + kernel + "': " + text;
+  std::string place = file.empty() ? "" : file + ":" + std::to_string(line) + ": ";
+  return place + (isLaunch ? "launch of '" + kernel + "'" : kernel) + ": " + text;
 }
 
 void SiteRecord::warnOnce(const std::string &topic, const std::string &text) {
@@ -62,27 +78,21 @@ Counters SiteRecord::counters() const {
   return totals;
 }
 
-SiteRecord &recordOf(const abi::Site &site) {
-  SiteTable &table = siteTable();
-  std::scoped_lock lock(table.mutex);
-  auto known = table.byPlace.find({site.line, site.column, site.file, site.kernel});
-  if (known != table.byPlace.end())
-    return *known->second;
-  if (table.inOrder.empty())
-    launcher = getpid();
-  auto created = std::make_unique<SiteRecord>(site);
-  SiteRecord &record = *created;
-  table.byPlace[{record.line, record.column, record.file, record.kernel}] = std::move(created);
-  table.inOrder.push_back(&record);
-  return record;
-}
+SiteRecord &recordOf(const abi::Site &site) { return findOrAdd(site, true); }
+
+SiteRecord &recordOfDirective(const abi::Site &site) { return findOrAdd(site, false); }
 
 pid_t launchingProcess() { return launcher; }
 
 std::vector<const SiteRecord *> allSites() {
   SiteTable &table = siteTable();
   std::scoped_lock lock(table.mutex);
-  return table.inOrder;
+  std::vector<const SiteRecord *> sites = table.inOrder;
+  std::erase_if(sites, [](const SiteRecord *site) {
+    Counters counters = site->counters();
+    return !site->isLaunch && counters.bytesToGpu + counters.bytesFromGpu == 0;
+  });
+  return sites;
 }
 
 } // namespace memcuda

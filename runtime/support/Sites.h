@@ -29,10 +29,11 @@ struct Counters {
 
 class SiteRecord {
 public:
-  explicit SiteRecord(const abi::Site &site)
-      : file(site.file), line(site.line), column(site.column), kernel(site.kernel) {}
+  SiteRecord(const abi::Site &site, bool isLaunch)
+      : file(site.file), line(site.line), column(site.column), kernel(site.kernel),
+        isLaunch(isLaunch) {}
 
-  /// "file:line: launch of 'kernel': text".
+  /// "file:line: launch of 'kernel': text", or "file:line: directive: text".
   std::string describe(const std::string &text) const;
   /// Prints a warning, unless this site has printed one on that `topic`.
   void warnOnce(const std::string &topic, const std::string &text);
@@ -43,7 +44,9 @@ public:
   const std::string file;
   const unsigned line;
   const unsigned column;
+  /// Or the name of a directive.
   const std::string kernel;
+  const bool isLaunch;
 
 private:
   mutable std::mutex mutex;
@@ -53,9 +56,10 @@ private:
 
 /// Records live as long as the process.
 SiteRecord &recordOf(const abi::Site &site);
+SiteRecord &recordOfDirective(const abi::Site &site);
 /// The process that made the first launch, or 0. A forked child inherits the records.
 pid_t launchingProcess();
-/// In the order of their first launches.
+/// In the order of their first uses. A directive counts only if it has moved something.
 std::vector<const SiteRecord *> allSites();
 
 } // namespace memcuda

@@ -64,7 +64,9 @@ void printTable(const std::vector<const SiteRecord *> &sites) {
   std::fprintf(stderr, "%8s %8s %11s %11s %11s %11s %11s  %s\n", "launches", "chunks", "to GPU",
                "from GPU", "GPU blocks", "CPU blocks", "GPU memory", "memcuda launch site");
   for (const SiteRecord *site : sites)
-    printRow(site->counters(), site->file + ":" + std::to_string(site->line) + " " + site->kernel);
+    printRow(site->counters(),
+             (site->file.empty() ? "" : site->file + ":" + std::to_string(site->line) + " ") +
+                 site->kernel);
   printRow(totalOf(sites), "total");
 }
 

@@ -157,15 +157,15 @@ TEST(Planner, PinnedBytesSkipStagingAndNoCopySpansTwoRegistrations) {
 TEST(Planner, CopiesKeepAlignmentAndTheDistanceWithinAnArray) {
   Stencil::Arguments arguments = arrays();
   Plan apart = planFor(Stencil(arguments));
-  EXPECT_EQ(*apart.pointers[0] % pageBytes, 16);
-  EXPECT_EQ(*apart.pointers[1] % pageBytes, 4);
+  EXPECT_EQ(apart.pointers[0]->value % pageBytes, 16);
+  EXPECT_EQ(apart.pointers[1]->value % pageBytes, 4);
   EXPECT_LT(apart.deviceBytes, 2 * (arrayBytes + pageBytes));
 
   arguments.out = reinterpret_cast<int *>(inAddress + 3 * arrayBytes);
   Stencil related(arguments);
   related.traits[1].array = 0;
   Plan together = planFor(related);
-  EXPECT_EQ(*together.pointers[1] - *together.pointers[0], 3 * arrayBytes);
+  EXPECT_EQ(together.pointers[1]->value - together.pointers[0]->value, 3 * arrayBytes);
 }
 
 TEST(Planner, PassesFitTheLimitAndCoverEachBlockOnce) {

@@ -1,0 +1,202 @@
+#include "runtime/devices/CudaQueue.h"
+
+#include "runtime/devices/CudaDriver.h"
+#include "runtime/devices/CudaGpu.h"
+#include "runtime/devices/CudaHelpers.h"
+#include "runtime/devices/RealCalls.h"
+#include "runtime/support/Arithmetic.h"
+
+#include <algorithm>
+
+namespace memcuda {
+namespace {
+
+/// Collects segments, and launches a kernel for each full batch.
+class Batcher {
+public:
+  using Launcher = cudaError_t (*)(const SegmentBatch &, cudaStream_t);
+
+  Batcher(Launcher launcher, cudaStream_t stream) : launcher(launcher), stream(stream) {}
+
+  void add(Segment segment) {
+    batch.segments[batch.count++] = segment;
+    if (batch.count == SegmentBatch::capacity)
+      flush();
+  }
+
+  void flush() {
+    if (batch.count > 0)
+      checkCuda(launcher(batch, stream), "starting a transfer");
+    batch.count = 0;
+  }
+
+private:
+  Launcher launcher;
+  cudaStream_t stream;
+  SegmentBatch batch;
+};
+
+/// How many copies from the first on are the rows of one pitched copy. Two are more likely to be
+/// different arrays, which CUDA may refuse to treat as one.
+size_t evenRows(std::span<const Copy> copies) {
+  auto stepAfter = [&](size_t row) {
+    return std::pair(copies[row + 1].to - copies[row].to, copies[row + 1].from - copies[row].from);
+  };
+  size_t rows = 1;
+  while (rows < copies.size() && copies[rows].bytes == copies[0].bytes &&
+         stepAfter(rows - 1) == stepAfter(0))
+    ++rows;
+  return rows > 2 ? rows : 1;
+}
+
+class CudaQueue : public Queue {
+public:
+  explicit CudaQueue(Twins &twins) : twins(twins), owned(true) {
+    checkCuda(__real_cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
+              "creating a stream");
+  }
+  CudaQueue(Twins &twins, cudaStream_t stream) : twins(twins), stream(stream) {}
+  ~CudaQueue() override {
+    if (owned)
+      succeeded(cudaStreamDestroy(stream));
+  }
+  CudaQueue(const CudaQueue &) = delete;
+  CudaQueue &operator=(const CudaQueue &) = delete;
+
+  void copy(std::span<const Copy> copies) override {
+    // A copy engine is best for long ranges. Short ones share a kernel, which costs one call.
+    constexpr size_t longBytes = 128 * KiB;
+    bool alone = copies.size() == 1;
+    Batcher batcher(copySegments, stream);
+    for (size_t rows = 0; !copies.empty(); copies = copies.subspan(rows)) {
+      const Copy &first = copies.front();
+      rows = first.bytes < longBytes ? 1 : evenRows(copies);
+      if (first.bytes < longBytes && !alone)
+        batcher.add({first.to, first.from, nullptr, first.bytes});
+      else if (rows == 1 ||
+               !succeeded(__real_cudaMemcpy2DAsync(first.to, copies[1].to - first.to, first.from,
+                                                   copies[1].from - first.from, first.bytes, rows,
+                                                   cudaMemcpyDefault, stream)))
+        for (const Copy &row : copies.first(rows))
+          checkCuda(__real_cudaMemcpyAsync(row.to, row.from, row.bytes, cudaMemcpyDefault, stream),
+                    "starting a transfer");
+    }
+    batcher.flush();
+  }
+
+  void write(std::byte *to, std::span<const std::byte> from) override {
+    // CUDA reads pageable memory before it returns, but pinned memory later.
+    std::vector<std::byte> pageable(from.begin(), from.end());
+    copy(std::array{Copy{to, pageable.data(), pageable.size()}});
+  }
+
+  void fill(std::span<std::byte> to, std::span<const std::byte> pattern) override {
+    if (std::ranges::count(pattern, pattern.front()) == std::ssize(pattern))
+      return checkCuda(
+          __real_cudaMemsetAsync(to.data(), std::to_integer<int>(pattern[0]), to.size(), stream),
+          "filling memory");
+    std::vector<std::byte> start;
+    while (start.size() < std::min<size_t>(to.size(), 16 * KiB))
+      start.insert(start.end(), pattern.begin(), pattern.end());
+    write(to.data(), std::span(start).first(std::min(start.size(), to.size())));
+    for (size_t done = start.size(); done < to.size(); done *= 2)
+      copy(std::array{Copy{to.data() + done, to.data(), std::min(done, to.size() - done)}});
+  }
+
+  void scan(std::span<const ChangeScan> scans) override {
+    Batcher batcher(compareSegments, stream);
+    for (const ChangeScan &piece : scans)
+      batcher.add({piece.mask, piece.current, piece.snapshot, piece.bytes});
+    batcher.flush();
+  }
+
+  void run(const KernelCall &call, const BlockSet &blocks) override {
+    const Shape &shape = call.shape;
+    abi::TwinBlocks part = {};
+    std::vector<void *> arguments;
+    arguments.reserve(call.kernel->table->parameters.size() + 1);
+    for (const abi::Parameter &parameter : call.kernel->table->parameters)
+      arguments.push_back(const_cast<std::byte *>(&call.arguments[parameter.offset]));
+    arguments.push_back(&part);
+
+    for (const BlockBox &box : blocks) {
+      if (box.extent == shape.grid) {
+        checkCuda(cudaLaunchKernel(call.kernel->function, toCuda(shape.grid), toCuda(shape.block),
+                                   arguments.data(), shape.sharedBytes, stream),
+                  "launching the kernel");
+        continue;
+      }
+      part = {box.origin, shape.grid, nullptr};
+      const CudaDriver &driver = cudaDriver();
+      driver.check(driver.launchKernel(twins.twinOf(*call.kernel), box.extent[0], box.extent[1],
+                                       box.extent[2], shape.block[0], shape.block[1],
+                                       shape.block[2], shape.sharedBytes, stream, arguments.data(),
+                                       nullptr),
+                   "launching the kernel");
+    }
+  }
+
+  void call(std::function<void()> function) override {
+    using Function = std::function<void()>;
+    auto held = std::make_unique<Function>(std::move(function));
+    auto invoke = [](void *address) {
+      std::unique_ptr<Function> once(static_cast<Function *>(address));
+      (*once)();
+    };
+    checkCuda(cudaLaunchHostFunc(stream, invoke, held.get()), "queueing host work");
+    std::ignore = held.release();
+  }
+
+  std::unique_ptr<Marker> mark() override {
+    auto marker = std::make_unique<CudaMarker>();
+    markAgain(*marker);
+    return marker;
+  }
+
+  void markAgain(Marker &marker) override {
+    checkCuda(cudaEventRecord(static_cast<CudaMarker &>(marker).event, stream),
+              "recording an event");
+  }
+
+  void waitFor(const Marker &marker) override {
+    checkCuda(cudaStreamWaitEvent(stream, static_cast<const CudaMarker &>(marker).event),
+              "ordering streams");
+  }
+
+  bool isIdle() override {
+    cudaError_t status = cudaStreamQuery(stream);
+    if (status == cudaErrorNotReady)
+      return false;
+    checkCuda(status, "running the launch");
+    return true;
+  }
+
+  void finish() override { checkCuda(cudaStreamSynchronize(stream), "running the launch"); }
+
+private:
+  static dim3 toCuda(Dim3 size) { return {size[0], size[1], size[2]}; }
+
+  Twins &twins;
+  cudaStream_t stream = nullptr;
+  bool owned = false;
+};
+
+} // namespace
+
+CudaMarker::CudaMarker() {
+  checkCuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+}
+
+CudaMarker::~CudaMarker() { succeeded(cudaEventDestroy(event)); }
+
+bool CudaMarker::isReached() { return cudaEventQuery(event) == cudaSuccess; }
+
+void CudaMarker::wait() { checkCuda(cudaEventSynchronize(event), "waiting for earlier work"); }
+
+std::unique_ptr<Queue> makeCudaQueue(Twins &twins) { return std::make_unique<CudaQueue>(twins); }
+
+std::unique_ptr<Queue> makeCudaQueue(Twins &twins, ProgramStream stream) {
+  return std::make_unique<CudaQueue>(twins, stream);
+}
+
+} // namespace memcuda

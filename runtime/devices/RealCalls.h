@@ -1,0 +1,16 @@
+// CUDA's own functions, for the calls whose wrappers would lead back into the runtime.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
+extern "C" {
+decltype(cudaMalloc) __real_cudaMalloc;
+decltype(cudaMemcpyAsync) __real_cudaMemcpyAsync;
+decltype(cudaMemcpy2DAsync) __real_cudaMemcpy2DAsync;
+decltype(cudaMemcpyFromSymbolAsync) __real_cudaMemcpyFromSymbolAsync;
+decltype(cudaMemcpyToSymbolAsync) __real_cudaMemcpyToSymbolAsync;
+decltype(cudaMemsetAsync) __real_cudaMemsetAsync;
+decltype(cudaStreamCreateWithFlags) __real_cudaStreamCreateWithFlags;
+}
+// NOLINTEND(bugprone-reserved-identifier)

@@ -1,0 +1,242 @@
+#include "runtime/launch/Prepared.h"
+
+#include "runtime/launch/Arguments.h"
+#include "runtime/launch/Machine.h"
+#include "runtime/memory/HostMemory.h"
+#include "runtime/memory/RangeLock.h"
+#include "runtime/residency/Residency.h"
+#include "runtime/residency/ThisThread.h"
+
+#include <cstring>
+#include <unordered_map>
+
+namespace memcuda {
+namespace {
+
+using namespace residency;
+
+/// The Residence's lock guards it.
+std::unordered_map<std::string, std::shared_ptr<PreparedLaunch>> &remembered() {
+  static auto &launches = *new std::unordered_map<std::string, std::shared_ptr<PreparedLaunch>>;
+  return launches;
+}
+
+class Issuer {
+public:
+  Issuer(Locked &residence, PreparedLaunch &launch, const abi::Clauses &clauses)
+      : residence(residence), ledger(residence->ledger), launch(launch), clauses(clauses) {}
+
+  bool issue(const KernelCall &call, Counters &counters) {
+    if (!findChanges())
+      return false;
+    Store &store = *launch.store;
+    Station &station = *store.station;
+    store.use(launch.backings);
+    if (!changed.empty() && !findWhatIsMissing())
+      return false;
+    std::optional<Station::Seat> seat = launch.movesData ? station.takeSeat() : std::nullopt;
+    DevicePool::Block block;
+    if (int64_t bytes = PlanRun::blockBytesFor(*launch.plan); bytes > 0)
+      if (block = station.pool.acquire(bytes, [&] { station.finishStreamWork(); }); !block)
+        return false;
+    if (launch.movesData && !seat)
+      return false;
+
+    queue = store.gpu.queueOf(clauses.stream);
+    stream = store.gpu.identify(clauses.stream);
+    store.work.orderBefore(*queue, stream, launch.accesses);
+    if (!changed.empty())
+      sendWhatIsMissing(counters);
+    PlanRun run(launch.plan, call, std::move(block));
+    auto whenQueued = [&] {
+      record();
+      counters += launch.counters;
+      counters.peakGpuBytes = std::max<uint64_t>(counters.peakGpuBytes, station.pool.bytesInUse());
+      residence.unlock();
+    };
+    if (launch.movesData) {
+      Executor::executeAlone(run, station.slotOf(*seat), *queue, whenQueued);
+      return true;
+    }
+    run.submit(run.plan.steps.front(), *queue, nullptr);
+    whenQueued();
+    endStatement(*station.gpu);
+    return true;
+  }
+
+private:
+  /// In a steady loop nothing has changed, and no set of bytes is looked at.
+  bool findChanges() {
+    if (!launch.epoch) {
+      changed = allMemory;
+      return true;
+    }
+    if (*launch.epoch == ledger.epoch())
+      return true;
+    std::optional<Ledger::Changes> changes = ledger.changesSince(*launch.epoch);
+    if (!changes || changes->layout.intersects(launch.watched))
+      return false;
+    changed = changes->copies & launch.watched;
+    return true;
+  }
+
+  bool findWhatIsMissing() {
+    Store &store = *launch.store;
+    ByteSet needed = launch.staying.needed & changed;
+    missing = needed - store.present(needed);
+    return PreparedLaunch::isFew(missing) &&
+           ledger.copies().select(missing, &Copies::isAway).empty() &&
+           store.houseSnapshots(store.lackingSnapshots(launch.staying.unsure & changed));
+  }
+
+  void sendWhatIsMissing(Counters &counters) {
+    Store &store = *launch.store;
+    if (!missing.empty()) {
+      store.work.orderBefore(*queue, stream, {{}, missing});
+      std::vector<std::byte> bytes;
+      for (ByteRange range : missing) {
+        // A derived footprint may be larger than the memory.
+        bytes.resize(range.size());
+        copyReadable(bytes.data(), range);
+        queue->write(bytesAt(range.begin + launch.homes.homeOf(range)->distance), bytes);
+      }
+      uint64_t receipt = 0;
+      store.work.add(queue.get(), stream, {{}, missing}, receipt);
+      ledger.changeCopies(missing, [&](Copies &copies) { copies.holders |= only(store.memory); });
+      counters.bytesToGpu += missing.bytes();
+    }
+    store.snapshot(*queue, launch.staying.unsure & changed);
+  }
+
+  void record() {
+    Store &store = *launch.store;
+    store.work.add(queue.get(), stream, launch.accesses, launch.receipt);
+    if (!changed.empty())
+      launch.staying.recordWrites(ledger, store.memory, changed);
+    launch.epoch = ledger.epoch();
+  }
+
+  /// The kernel may go on, as long as nothing but kept data could show it.
+  void endStatement(Gpu &gpu) {
+    if (clauses.async && !thisThread.use)
+      return;
+    if (launch.outreach == Outreach::Host || thisThread.use)
+      return queue->finish();
+    bool holdsAllStreams = stream == 0 && !hasNonBlockingStreams();
+    if (launch.outreach == Outreach::WritesDevice ||
+        (launch.outreach == Outreach::ReadsDevice && !holdsAllStreams))
+      gpu.holdAllStreams(*queue->mark());
+  }
+
+  Locked &residence;
+  Ledger &ledger;
+  PreparedLaunch &launch;
+  const abi::Clauses &clauses;
+  std::unique_ptr<Queue> queue;
+  uint64_t stream = 0;
+  /// The bytes whose copies may not be as this launch last left them.
+  ByteSet changed;
+  ByteSet missing;
+};
+
+} // namespace
+
+Staying::Staying(const Footprint &footprint, const ByteSet &staying, const abi::KernelTable &table,
+                 SiteRecord &site) {
+  Touched all = unionOf(footprint);
+  needed = all.needed() & staying;
+  sure = all.sure & staying;
+  unsure = all.unsure & staying;
+  for (size_t index = 0; index < footprint.size(); ++index)
+    if (footprint[index].written().intersects(staying))
+      outputs.push_back({&writerOf(site, table.pointers[index].name),
+                         footprint[index].sure & staying, footprint[index].unsure & unsure});
+}
+
+void Staying::recordWrites(Ledger &ledger, MemoryId gpu, const ByteSet &within) const {
+  for (const Output &output : outputs) {
+    ByteSet doubted = output.unsure & within;
+    ByteSet adopted = ledger.claims().select(doubted, &Claim::adopter);
+    ledger.recordWrite(output.sure & within, gpu, Changed::All, *output.writer);
+    ledger.recordWrite(adopted, gpu, Changed::WhereSnapshotDiffers, *output.writer);
+    ledger.recordWrite(doubted - adopted, gpu, Changed::WhereHostDiffers, *output.writer);
+  }
+}
+
+bool issue(Locked &residence, PreparedLaunch &launch, const abi::Clauses &clauses,
+           const KernelCall &call, Counters &counters) {
+  return Issuer(residence, launch, clauses).issue(call, counters);
+}
+
+std::optional<std::string> keyOf(const abi::Clauses &clauses, const KernelCall &call,
+                                 const SiteRecord &site, const Station &station) {
+  std::string key;
+  key.reserve(256);
+  auto add = [&](auto... values) {
+    (key.append(reinterpret_cast<const char *>(&values), sizeof values), ...);
+  };
+  add(addressOf(&site), addressOf(call.kernel), addressOf(&station), addressOf(thisThread.stay),
+      call.shape.grid, call.shape.block, call.shape.sharedBytes, clauses.placement);
+
+  // Arguments that no address depends on, such as the time step, may differ from call to call.
+  const abi::KernelTable &table = *call.kernel->table;
+  const char *arguments = reinterpret_cast<const char *>(call.arguments.data());
+  for (const abi::Node &node : table.nodes)
+    if (node.op == abi::Op::Argument)
+      key.append(arguments + node.value, ceilDivide(int{node.width}, 8));
+  for (const abi::Pointer &pointer : table.pointers) {
+    Address value = 0;
+    std::memcpy(&value, arguments + pointer.offset, sizeof value);
+    add(value);
+    forEachCandidate(clauses, pointer.parameter, value, [&](abi::Extent extent) {
+      auto offset = static_cast<abi::Size>(value - addressOf(extent.begin));
+      if (offset <= extent.bytes)
+        add(offset, extent.bytes);
+    });
+    key += '.';
+  }
+  for (const abi::Clauses::NamedSection &named : clauses.sections) {
+    if (named.evaluate)
+      return std::nullopt;
+    const abi::Section &section = named.section;
+    add(named.intent, addressOf(section.pointer), section.first, section.count,
+        section.elementSize);
+  }
+  return key;
+}
+
+void remember(Locked &, std::string key, std::shared_ptr<PreparedLaunch> launch) {
+  constexpr size_t most = 4096;
+  if (remembered().size() >= most)
+    remembered().clear();
+  remembered()[std::move(key)] = std::move(launch);
+}
+
+bool replay(const abi::Clauses &clauses, const KernelCall &call, const SiteRecord &site,
+            bool bringsResultsHome, Counters &counters) {
+  if (!Residence::isActive())
+    return false;
+  std::shared_ptr<Station> station = Machine::get().currentGpuIfUsed();
+  std::optional<std::string> key = station ? keyOf(clauses, call, site, *station) : std::nullopt;
+  if (!key)
+    return false;
+  std::shared_ptr<PreparedLaunch> launch;
+  if (Locked residence; remembered().contains(*key))
+    launch = remembered()[*key];
+  // Results this small come back sooner than a pipeline for them is planned.
+  constexpr int64_t fewResults = 16 * MiB;
+  if (!launch || (bringsResultsHome && launch->staying.sure.bytes() > fewResults) ||
+      station->gpu->isCapturing(clauses.stream))
+    return false;
+  for (auto [address, kind] : launch->kinds)
+    if (classify(address).kind != kind)
+      return false;
+
+  if (launch->movesData)
+    station->gpu->waitForStream(clauses.stream);
+  RangeLock exclusive(launch->contested);
+  Locked residence;
+  return issue(residence, *launch, clauses, call, counters);
+}
+
+} // namespace memcuda

@@ -1,0 +1,45 @@
+// The route of a launch whose data, or some of it, stays on the GPU.
+#pragma once
+
+#include "runtime/launch/Arguments.h"
+#include "runtime/launch/Passes.h"
+
+namespace memcuda {
+
+/// What the compiler expects to end after this launch.
+struct Hints {
+  bool endsStay = false;
+  bool endsRegion = false;
+};
+
+struct ResidentLaunch {
+  const abi::Clauses &clauses;
+  const KernelCall &call;
+  const Arguments &arguments;
+  const LaunchFootprints &footprints;
+  std::vector<PointerTraits> traits;
+  const std::shared_ptr<Station> &station;
+  SiteRecord &site;
+  Counters &counters;
+  Hints hints;
+  /// Whether the same arguments will have the same footprint.
+  bool isRepeatable = false;
+};
+
+/// Whether this thread's launches may find or leave data on a GPU.
+bool mayBeResident();
+
+/// How many bytes of a footprint would not stay.
+int64_t passingBytes(const abi::Clauses &clauses, const Footprint &footprint);
+
+/// Runs the blocks, except those that it gives back. Nothing if none of their data would stay, or
+/// if it does not fit. `getReady` waits for earlier work and locks the contested bytes. It is not
+/// called for a launch that needs nothing from the host.
+std::optional<PassOutcome> runResident(const ResidentLaunch &launch, const BlockSet &blocks,
+                                       const std::function<void()> &getReady);
+
+/// Puts a launch into the graph that its stream is being captured into. Throws unless all its host
+/// data is kept.
+void captureResident(const ResidentLaunch &launch);
+
+} // namespace memcuda

@@ -1,0 +1,266 @@
+#include "runtime/residency/Copying.h"
+
+#include "runtime/check/Check.h"
+#include "runtime/launch/Machine.h"
+#include "runtime/memory/HostMemory.h"
+#include "runtime/residency/Errors.h"
+#include "runtime/residency/Residence.h"
+#include "runtime/residency/Residency.h"
+#include "runtime/residency/ThisThread.h"
+#include "runtime/support/Process.h"
+
+#include <cstring>
+
+namespace memcuda::residency {
+namespace {
+
+/// One copy or fill, of which some bytes are held.
+class Router {
+public:
+  explicit Router(const Copying &copying)
+      : copying(copying), to(copying.to), from(copying.from),
+        site(recordOfDirective(copying.site ? *copying.site : abi::Site{"", 0, 0, "cudaMemcpy"})) {}
+
+  void route() {
+    refuseForkedChild();
+    std::shared_ptr<Station> station = Machine::get().currentGpu();
+    if (station && station->gpu->isCapturing(copying.stream))
+      return capture(station);
+    // A program that has replaced `d_a` by `a` is left with copies from `a` to `a`.
+    if (to.bytes == from.bytes && to.isHostSide)
+      return bringHome(to.bytes);
+    if (to.bytes == from.bytes)
+      return from.isHostSide ? announceHostCopy() : void();
+    if (station && runOnGpu(station))
+      return;
+    HostWork work(from.bytes, to.bytes);
+    copying.doInPlace();
+    work.finish();
+  }
+
+private:
+  bool isFill() const { return from.bytes.empty(); }
+
+  /// The host's writes to adopted bytes are known already.
+  void announceHostCopy() const {
+    Locked residence;
+    residence->hostWrote(residence->ledger.claims().select(
+        to.bytes, [](const Claim &claim) { return claim.isKept() && !claim.adopter; }));
+  }
+
+  static bool isOurs(const Residence &residence, const Operand &operand) {
+    return !operand.isDevice && residence.held(operand.bytes) == operand.bytes &&
+           residence.adoptedByOthers(operand.bytes, thisThread.stay).empty();
+  }
+
+  bool readsOnGpu(const Residence &residence, const Store &store) const {
+    if (isFill() || !isOurs(residence, from))
+      return false;
+    ByteSet here = store.present(from.bytes);
+    if (!residence.ledger.copies().select(here, &Copies::isAway).empty())
+      return true;
+    bool endsOnGpu = to.isDevice || (!to.isHostSide && isOurs(residence, to));
+    return endsOnGpu && !from.isHostSide && here == from.bytes;
+  }
+
+  bool runOnGpu(const std::shared_ptr<Station> &station) {
+    Locked residence;
+    if (residence->hasEnded() || to.bytes.intersects(from.bytes))
+      return false;
+    Store &store = residence->storeOf(station);
+    bool fromGpu = readsOnGpu(*residence, store);
+    bool toGpu = !to.isHostSide && isOurs(*residence, to) && (isFill() || from.isDevice || fromGpu);
+    // Held bytes that are written on the host must be there when the call returns.
+    if (!toGpu &&
+        !(fromGpu && (to.isDevice || (!copying.site && residence->held(to.bytes).empty()))))
+      return false;
+
+    ByteSet windows = ByteSet(toGpu ? to.bytes.hull() : ByteRange{}) |
+                      (fromGpu ? from.bytes.hull() : ByteRange{});
+    std::optional<std::vector<Home>> homes = store.house(windows);
+    if (!homes)
+      return false;
+    if (fromGpu)
+      residence->bringTo(store, from.bytes, site);
+    // Doing it on the host too is cheap for a few bytes. For data that has not left the host yet,
+    // the program may well go on there.
+    constexpr int64_t fewBytes = 4 * KiB;
+    bool onBoth = isFill() && (to.bytes.bytes() <= fewBytes || store.present(to.bytes).empty());
+
+    Accesses accesses = {fromGpu ? from.bytes : ByteSet(), toGpu ? to.bytes : ByteSet()};
+    std::unique_ptr<Queue> queue = store.gpu.queueOf(copying.stream);
+    uint64_t stream = store.gpu.identify(copying.stream);
+    store.work.orderBefore(*queue, stream, accesses);
+    enqueue(store, {*homes}, toGpu, fromGpu);
+    uint64_t receipt = 0;
+    store.work.add(queue.get(), stream, accesses, receipt);
+    if (toGpu)
+      recordWrite(*residence, store, onBoth);
+    else if (!to.isDevice)
+      credit(*residence);
+    return true;
+  }
+
+  void enqueue(Store &store, const Residents &homes, bool toGpu, bool fromGpu) const {
+    copying.enqueue(store.gpu, toGpu ? homes.homeOf(to.bytes.hull())->distance : 0,
+                    fromGpu ? homes.homeOf(from.bytes.hull())->distance : 0);
+  }
+
+  void recordWrite(Residence &residence, Store &store, bool onBoth) const {
+    Ledger &ledger = residence.ledger;
+    if (thisThread.stay)
+      thisThread.stay->forgetAnnouncements();
+    if (onBoth && ledger.claims().select(to.bytes, &Claim::graphWritesIn).empty()) {
+      copying.fillHost();
+      ledger.changeCopies(
+          to.bytes, [&](Copies &copies) { copies = {only(hostMemory) | only(store.memory)}; });
+    } else {
+      ledger.recordWrite(to.bytes, store.memory, Changed::All, writerOf(site, "a copy's target"));
+    }
+  }
+
+  void credit(const Residence &residence) const {
+    SiteRecord *charged = &site;
+    residence.ledger.copies().forEach(from.bytes, [&](ByteRange, const Copies &copies) {
+      charged = copies.writer ? &copies.writer->site : charged;
+    });
+    charged->add({.bytesFromGpu = static_cast<uint64_t>(from.bytes.bytes())});
+  }
+
+  /// A graph reaches kept data on the GPU. Its other operands are CUDA's affair.
+  void capture(const std::shared_ptr<Station> &station) {
+    Locked residence;
+    auto isKept = [&](const Operand &operand) {
+      ByteSet kept = residence->kept(operand.bytes);
+      if (kept != operand.bytes && !residence->held(operand.bytes).empty())
+        throw std::runtime_error("a copy that is captured into a graph must be on memory that is "
+                                 "all kept, or not kept at all");
+      return !kept.empty();
+    };
+    bool isSelfCopy = to.bytes == from.bytes;
+    bool toGpu = isKept(to) && !(isSelfCopy && to.isHostSide);
+    bool fromGpu = isKept(from) && !(isSelfCopy && from.isHostSide);
+    Store &store = residence->storeOf(station);
+    ByteSet bytes = (toGpu ? to.bytes : ByteSet()) | (fromGpu ? from.bytes : ByteSet());
+    ByteSet windows = ByteSet(toGpu ? to.bytes.hull() : ByteRange{}) |
+                      (fromGpu ? from.bytes.hull() : ByteRange{});
+    Residents homes;
+    store.gpu.visit([&] { homes.homes = residence->expose(store, bytes, windows, site); });
+    if (toGpu)
+      residence->recordGraphWrite(store, to.bytes, writerOf(site, "a copy's target"));
+    enqueue(store, homes, toGpu, fromGpu);
+  }
+
+  const Copying &copying;
+  const Operand &to;
+  const Operand &from;
+  SiteRecord &site;
+};
+
+/// Calls `work` for pieces of `bytes` that are multiples of `unit`, on any threads.
+void inParallel(size_t bytes, size_t unit, const std::function<void(size_t, size_t)> &work) {
+  size_t piece = ceilDivide<size_t>(4 * MiB, unit) * unit;
+  if (bytes <= piece || isForkedChild())
+    return work(0, bytes);
+  Machine::get().executor.forEach(ceilDivide(bytes, piece), [&](size_t index) {
+    work(index * piece, std::min(piece, bytes - index * piece));
+  });
+}
+
+} // namespace
+
+void perform(const Copying &copying) {
+  const auto &[site, to, from] = std::tie(copying.site, copying.to, copying.from);
+  auto work = [&] {
+    if (holdsAnyOf(copying.to.bytes | copying.from.bytes))
+      Router(copying).route();
+    else
+      copying.doInPlace();
+  };
+  if (!settings().check)
+    return work();
+  check::transfer({site, from.bytes, to.bytes, from.isHostSide ? from.bytes : ByteSet(),
+                   to.isHostSide ? to.bytes : ByteSet()},
+                  work);
+}
+
+std::vector<ByteRange> piecesOf(ByteRange range) {
+  constexpr size_t fewPieces = 4;
+  ByteSet held = Residence::isActive() ? Locked()->held(range) : ByteSet();
+  if (held.empty() || held.rangeCount() > fewPieces)
+    return {range};
+  std::vector<ByteRange> pieces(held.begin(), held.end());
+  std::ranges::copy(range - held, std::back_inserter(pieces));
+  return pieces;
+}
+
+void copyOnHost(std::byte *to, const std::byte *from, size_t bytes) {
+  if (static_cast<size_t>(std::abs(addressOf(to) - addressOf(from))) < bytes)
+    std::memmove(to, from, bytes);
+  else
+    inParallel(bytes, 1, [&](size_t at, size_t size) { std::memcpy(to + at, from + at, size); });
+}
+
+void fillOnHost(std::span<std::byte> to, std::span<const std::byte> pattern) {
+  inParallel(to.size(), pattern.size(),
+             [&](size_t at, size_t size) { fillWithPattern(to.subspan(at, size), pattern); });
+}
+
+} // namespace memcuda::residency
+
+namespace memcuda::abi {
+inline namespace v1 {
+
+using namespace residency;
+
+void copyKept(const Site &site, void *to, const void *from, Size bytes) {
+  if (bytes == 0 || to == from)
+    return;
+  ByteRange whole = {addressOf(to), addressOf(to) + static_cast<Address>(bytes)};
+  int64_t back = addressOf(from) - addressOf(to);
+  reportingErrors(site, [&] {
+    for (ByteRange piece : std::abs(back) < whole.size() ? std::vector{whole} : piecesOf(whole)) {
+      auto size = static_cast<size_t>(piece.size());
+      perform({.site = &site,
+               .to = {piece},
+               .from = {ByteRange{piece.begin + back, piece.end + back}},
+               .enqueue =
+                   [&](Gpu &gpu, int64_t toDistance, int64_t fromDistance) {
+                     gpu.queueOf(legacyStream())
+                         ->copy(std::array{Copy{bytesAt(piece.begin + toDistance),
+                                                bytesAt(piece.begin + back + fromDistance), size}});
+                   },
+               .doInPlace =
+                   [&] { copyOnHost(bytesAt(piece.begin), bytesAt(piece.begin + back), size); }});
+    }
+  });
+}
+
+void fillKept(const Site &site, void *to, const void *pattern, Size patternBytes, Size count) {
+  ByteRange whole = {addressOf(to), addressOf(to) + static_cast<Address>(patternBytes * count)};
+  if (whole.empty())
+    return;
+  reportingErrors(site, [&] {
+    // It may be an element of the target.
+    const auto *first = static_cast<const std::byte *>(pattern);
+    std::vector<std::byte> value(first, first + patternBytes);
+    for (ByteRange piece : piecesOf(whole)) {
+      std::vector<std::byte> turned(patternBytes);
+      std::ranges::rotate_copy(
+          value, value.begin() + (piece.begin - whole.begin) % std::ssize(value), turned.begin());
+      auto at = [&](int64_t distance) {
+        return std::span(bytesAt(piece.begin + distance), piece.size());
+      };
+      auto fillHost = [&] { fillOnHost(at(0), turned); };
+      perform({.site = &site,
+               .to = {piece},
+               .enqueue = [&](Gpu &gpu, int64_t distance,
+                              int64_t) { gpu.queueOf(legacyStream())->fill(at(distance), turned); },
+               .doInPlace = fillHost,
+               .fillHost = fillHost});
+    }
+  });
+}
+
+} // namespace v1
+} // namespace memcuda::abi

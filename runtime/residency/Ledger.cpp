@@ -1,0 +1,82 @@
+#include "runtime/residency/Ledger.h"
+
+namespace memcuda::residency {
+namespace {
+
+template <class State> State changed(State state, const std::function<void(State &)> &change) {
+  change(state);
+  return state;
+}
+
+} // namespace
+
+const Writer &writerOf(SiteRecord &site, const std::string &name) {
+  struct Writers {
+    std::mutex mutex;
+    std::map<std::pair<SiteRecord *, std::string>, Writer> all;
+  };
+  static Writers &writers = *new Writers;
+  std::scoped_lock lock(writers.mutex);
+  return writers.all.try_emplace({&site, name}, Writer{site, name}).first->second;
+}
+
+void Ledger::changeClaims(const ByteSet &bytes, const std::function<void(Claim &)> &change) {
+  // One more region around kept data changes nothing for a launch.
+  noteLayoutChange(claimMap.select(bytes, [&](const Claim &before) {
+    Claim after = changed(before, change);
+    return after.isKept() != before.isKept() || after.adopter != before.adopter ||
+           after.exposedIn != before.exposedIn;
+  }));
+  claimMap.update(bytes, [&](Claim &claim) {
+    change(claim);
+    if (!claim.isKept())
+      claim = {.adopter = claim.adopter};
+  });
+  recordHostWrite(claimMap.select(bytes, std::not_fn(&Claim::isHeld)));
+}
+
+void Ledger::changeCopies(const ByteSet &bytes, const std::function<void(Copies &)> &change) {
+  ByteSet affected = copyMap.select(
+      bytes, [&](const Copies &before) { return changed(before, change) != before; });
+  copyMap.update(affected, change);
+  log(affected, false);
+}
+
+void Ledger::recordWrite(const ByteSet &bytes, MemoryId gpu, Changed changed,
+                         const Writer &writer) {
+  changeCopies(bytes, [&](Copies &copies) {
+    if (copies.holders != only(gpu))
+      copies = {only(gpu), changed, &writer};
+    else if (changed == Changed::All)
+      copies.changed = changed;
+  });
+}
+
+void Ledger::recordHostWrite(const ByteSet &bytes) {
+  changeCopies(bytes, [](Copies &copies) { copies = {}; });
+}
+
+void Ledger::log(const ByteSet &bytes, bool isLayout) {
+  constexpr size_t fewRanges = 8;
+  constexpr size_t remembered = 128;
+  if (bytes.rangeCount() > fewRanges)
+    return log(bytes.hull(), isLayout);
+  for (ByteRange range : bytes) {
+    recent.push_back({range, isLayout});
+    ++logged;
+    if (recent.size() > remembered)
+      recent.pop_front();
+  }
+}
+
+std::optional<Ledger::Changes> Ledger::changesSince(uint64_t epoch) const {
+  if (logged - epoch > recent.size())
+    return std::nullopt;
+  std::vector<ByteRange> layout;
+  std::vector<ByteRange> copies;
+  for (size_t index = recent.size() - (logged - epoch); index < recent.size(); ++index)
+    (recent[index].isLayout ? layout : copies).push_back(recent[index].range);
+  return Changes{ByteSet(std::move(layout)), ByteSet(std::move(copies))};
+}
+
+} // namespace memcuda::residency

@@ -1,0 +1,101 @@
+#include "runtime/residency/Residency.h"
+
+#include "runtime/residency/Residence.h"
+#include "runtime/residency/ThisThread.h"
+#include "runtime/support/Process.h"
+
+namespace memcuda::residency {
+namespace {
+
+std::atomic<bool> nonBlockingStreams = false;
+
+} // namespace
+
+ByteSet keptAmong(const ByteSet &bytes) {
+  return Residence::isActive() ? Locked()->kept(bytes) : ByteSet();
+}
+
+bool holdsAnyOf(const ByteSet &bytes) {
+  return Residence::isActive() && !Locked()->held(bytes).empty();
+}
+
+ByteRange keptRangeAround(Address address) {
+  if (!Residence::isActive())
+    return {};
+  return Locked()->ledger.claims().runAround(address, &Claim::isKept);
+}
+
+void bringHome(const ByteSet &bytes) {
+  if (!Residence::isActive())
+    return;
+  Locked residence;
+  residence.awaitLaunches({bytes, {}});
+  residence->bringHome(bytes);
+}
+
+void hostWrote(const ByteSet &bytes) {
+  if (Residence::isActive())
+    Locked()->hostWrote(bytes);
+}
+
+HostWork::HostWork(const ByteSet &needed, ByteSet changed) : written(std::move(changed)) {
+  if (!Residence::isActive())
+    return;
+  Locked residence;
+  residence.awaitLaunches({needed, {}});
+  residence->bringHome(needed);
+  residence->disown(residence->adoptedByOthers(written, thisThread.stay));
+  // An eviction must not put older values over the new ones.
+  residence->ledger.recordHostWrite(written);
+}
+
+void HostWork::finish() {
+  if (Residence::isActive())
+    Locked()->hostFinishedWriting(written);
+}
+
+void awaitExposedData() {
+  // Inside `use_device` its own ranges are ordered already.
+  if (!Residence::isActive() || thisThread.use)
+    return;
+  Locked residence;
+  if (!residence->hasExposedData)
+    return;
+  residence->forEachStore([](Store &store) { store.work.waitFor({{}, store.exposed(allMemory)}); });
+}
+
+bool makeRoom(const Station &station, int64_t bytes) {
+  bool freed = false;
+  Locked()->forEachStore([&](Store &store) {
+    if (store.station.get() != &station)
+      return;
+    store.use({});
+    freed = store.makeRoom(bytes);
+  });
+  return freed;
+}
+
+void evacuate(const Station &station) { Locked()->evacuate(station); }
+
+std::string describeLosses() { return isForkedChild() ? "" : Locked()->describeLosses(); }
+
+void noteNonBlockingStream() { nonBlockingStreams = true; }
+
+bool hasNonBlockingStreams() { return nonBlockingStreams; }
+
+void beginCapture() {
+  Locked residence;
+  // What is captured cannot wait for work outside the capture.
+  if (residence->captures == 0)
+    residence->forEachStore([](Store &store) { store.work.waitForAll(); });
+  ++residence->captures;
+  ++thisThread.captures;
+}
+
+void endCapture() {
+  Locked residence;
+  residence->captures = std::max(residence->captures - 1, 0);
+  thisThread.captures = std::max(thisThread.captures - 1, 0);
+}
+
+} // namespace memcuda::residency

@@ -1,0 +1,191 @@
+// Which kept data has device memory.
+#include "runtime/residency/Store.h"
+
+#include <utility>
+
+namespace memcuda::residency {
+
+Store::Store(std::shared_ptr<Station> used, Executor &executor, Ledger &ledger)
+    : station(std::move(used)), gpu(*station->gpu), memory(station->ordinal + 1), work(gpu),
+      executor(executor), ledger(ledger), data(gpu, station->pool), snapshots(gpu, station->pool),
+      faultsSeen(gpu.faults()) {}
+
+std::optional<std::vector<Home>> Store::house(const ByteSet &windows, bool withSnapshots) {
+  // Memory that others held may have been freed since a refusal.
+  constexpr unsigned refusalsPerTrial = 64;
+  std::vector<ByteRange> rounded;
+  for (ByteRange window : windows)
+    rounded.push_back(data.inGranules(window));
+  ByteSet granules(std::move(rounded));
+  int64_t bytes = granules.bytes();
+  if (bytes > std::min(station->pool.limit, gpu.memoryBytes()) ||
+      (bytes >= leastRefused && ++refusals % refusalsPerTrial != 0))
+    return std::nullopt;
+
+  ++clock;
+  if (!addZones(data, windows) || (withSnapshots && !addZones(snapshots, windows)))
+    return std::nullopt;
+  if (!back(data, windows)) {
+    leastRefused = bytes;
+    return std::nullopt;
+  }
+  if (bytes >= leastRefused)
+    leastRefused = INT64_MAX;
+  std::vector<Home> homes;
+  for (ByteRange window : windows)
+    homes.push_back(
+        {window, data.distanceOf(window).value_or(0), snapshots.distanceOf(window).value_or(0)});
+  return homes;
+}
+
+bool Store::addZones(Mirror &mirror, const ByteSet &windows) {
+  for (ByteRange window : windows) {
+    if (mirror.distanceOf(window))
+      continue;
+    ByteRange crossed = mirror.zonesCrossedBy(window);
+    if (&mirror == &data && !exposed(crossed).empty())
+      return false;
+    for (const Mirror::Backing *backing : mirror.backingsOf(crossed))
+      if (!evict(mirror, *backing))
+        return false;
+    ledger.noteLayoutChange(crossed);
+    if (!mirror.addZone(window))
+      return false;
+  }
+  return true;
+}
+
+bool Store::back(Mirror &mirror, const ByteSet &ranges) {
+  for (ByteRange range : ranges)
+    for (Mirror::Backing *backing : mirror.backingsOf(range))
+      backing->lastUse = clock;
+  for (ByteRange range : ranges) {
+    for (ByteRange missing : mirror.missingBackings(range)) {
+      trimIdle(missing.size());
+      Mirror::Backing *backing = mirror.back(missing);
+      while (!backing && makeRoom(missing.size()))
+        backing = mirror.back(missing);
+      if (!backing)
+        return false;
+      backing->lastUse = clock;
+    }
+  }
+  return true;
+}
+
+bool Store::houseSnapshots(const ByteSet &bytes) { return back(snapshots, bytes); }
+
+std::vector<Mirror::Backing *> Store::backingsOf(const std::vector<Home> &homes) {
+  std::vector<Mirror::Backing *> backings;
+  for (const Home &home : homes)
+    std::ranges::copy(data.backingsOf(home.host), std::back_inserter(backings));
+  return backings;
+}
+
+void Store::use(const std::vector<Mirror::Backing *> &backings) {
+  ++clock;
+  for (Mirror::Backing *backing : backings)
+    backing->lastUse = clock;
+}
+
+bool Store::isIdle(const Mirror &mirror, const Mirror::Backing &backing) const {
+  if (&mirror == &data)
+    return ledger.claims().select(backing.host, &Claim::isHeld).empty();
+  return ledger.claims().select(backing.host, &Claim::adopter).empty();
+}
+
+/// Memory stays mapped when its data goes, since the same addresses are likely to be kept again.
+/// A program that keeps ever new ones must not fill the GPU that way.
+void Store::trimIdle(int64_t newBytes) {
+  constexpr int64_t allowance = 1 * GiB;
+  backedSinceTrim += newBytes;
+  if (backedSinceTrim < allowance)
+    return;
+  backedSinceTrim = 0;
+  for (Mirror *mirror : {&data, &snapshots})
+    for (const Mirror::Backing *backing : mirror->backingsOf(allMemory))
+      if (backing->lastUse != clock && isIdle(*mirror, *backing))
+        evict(*mirror, *backing);
+}
+
+bool Store::makeRoom(int64_t bytes) {
+  struct Candidate {
+    bool holdsData;
+    Mirror *mirror;
+    const Mirror::Backing *backing;
+  };
+  std::vector<Candidate> candidates;
+  for (Mirror *mirror : {&data, &snapshots})
+    for (const Mirror::Backing *backing : mirror->backingsOf(allMemory))
+      if (backing->lastUse != clock && (mirror != &data || exposed(backing->host).empty()))
+        candidates.push_back({!isIdle(*mirror, *backing), mirror, backing});
+  std::ranges::sort(candidates, {}, [](const Candidate &candidate) {
+    return std::tuple(candidate.holdsData, candidate.backing->lastUse, candidate.backing->host.end);
+  });
+
+  int64_t freed = 0;
+  for (auto next = candidates.begin(); next != candidates.end() && freed < bytes; ++next) {
+    int64_t size = next->backing->host.size();
+    freed += evict(*next->mirror, *next->backing) ? size : 0;
+  }
+  return freed > 0;
+}
+
+bool Store::evict(Mirror &mirror, const Mirror::Backing &backing) {
+  // A kernel may read a little outside what it is known to touch.
+  work.waitForAll();
+  ByteRange range = backing.host;
+  if (&mirror == &snapshots) {
+    download(ledger.copies().select(range, [](const Copies &copies) {
+      return copies.changed == Changed::WhereSnapshotDiffers;
+    }));
+  } else {
+    // The host announces its writes to adopted bytes before it makes them, so those can go home.
+    download(ledger.claims().select(range, &Claim::adopter));
+    if (!spill(range))
+      return false;
+    ledger.changeCopies(range, [&](Copies &copies) {
+      if (copies.holders != Copies::everywhere)
+        copies.holders &= ~only(memory);
+    });
+    ledger.noteLayoutChange(range);
+  }
+  mirror.drop(backing);
+  return true;
+}
+
+ByteSet Store::present(const ByteSet &bytes) const {
+  return ledger.copies().select(bytes, [&](const Copies &copies) { return copies.isIn(memory); });
+}
+
+ByteSet Store::exposed(const ByteSet &bytes) const {
+  return ledger.claims().select(
+      bytes, [&](const Claim &claim) { return (claim.exposedIn & only(memory)) != 0; });
+}
+
+bool Store::hasFaulted() {
+  uint64_t faults = gpu.faults();
+  return std::exchange(faultsSeen, faults) != faults;
+}
+
+std::vector<const Writer *> Store::loseAll() {
+  std::vector<const Writer *> writers;
+  ledger.changeCopies(allMemory, [&](Copies &copies) {
+    if (copies.holders == only(memory)) {
+      if (std::ranges::count(writers, copies.writer) == 0)
+        writers.push_back(copies.writer);
+      copies = {};
+    } else if (copies.holders != Copies::everywhere) {
+      copies.holders &= ~only(memory);
+    }
+  });
+  ledger.changeClaims(allMemory, [&](Claim &claim) {
+    claim.exposedIn &= ~only(memory);
+    claim.graphWritesIn &= ~only(memory);
+  });
+  ledger.noteLayoutChange(allMemory);
+  work.clear();
+  return writers;
+}
+
+} // namespace memcuda::residency

@@ -1,0 +1,166 @@
+// How kept data moves when no launch moves it.
+#include "runtime/launch/Machine.h"
+#include "runtime/planning/Moves.h"
+#include "runtime/residency/Store.h"
+
+namespace memcuda::residency {
+namespace {
+
+std::vector<ByteRange> registrationsAmong(const ByteSet &bytes) {
+  std::vector<ByteRange> pinned;
+  ByteRange last;
+  // One question covers the rows of an array.
+  for (ByteRange rest : bytes.withGapsClosed(pageBytes)) {
+    while (rest.size() >= Packer::leastDirectBytes) {
+      if (!last.contains(rest.begin)) {
+        MemoryRegion region = classify(rest.begin);
+        if (region.kind != MemoryKind::Pinned)
+          break;
+        last = {static_cast<Address>(region.begin), static_cast<Address>(region.end)};
+        pinned.push_back(last);
+      }
+      rest.begin = last.end;
+    }
+  }
+  return pinned;
+}
+
+Packer::Sizes piecesFor(int64_t bytes, unsigned threads) {
+  Packer::Sizes sizes = {Station::stagedPieceFor(bytes, threads), Station::directPieceBytes};
+  if (std::optional<int64_t> chunk = settings().chunkBytes)
+    sizes = {std::clamp(*chunk, pageBytes, sizes.staged), std::max(*chunk, pageBytes)};
+  return sizes;
+}
+
+ByteSet shifted(const ByteSet &bytes, int64_t distance) {
+  std::vector<ByteRange> ranges;
+  ranges.reserve(bytes.rangeCount());
+  for (ByteRange range : bytes)
+    ranges.push_back({range.begin + distance, range.end + distance});
+  return ByteSet(std::move(ranges));
+}
+
+} // namespace
+
+std::vector<Home> Store::homesOf(const ByteSet &bytes) const {
+  std::vector<Home> homes;
+  auto add = [&](ByteRange range) {
+    Home home = {range, data.distanceOf(range).value_or(0),
+                 snapshots.distanceOf(range).value_or(0)};
+    if (!homes.empty() && homes.back().distance == home.distance &&
+        homes.back().snapshotDistance == home.snapshotDistance)
+      homes.back().host.end = range.end;
+    else
+      homes.push_back(home);
+  };
+  // Zones begin and end on these boundaries, and one range may lie in two zones.
+  for (ByteRange rest : bytes) {
+    for (Address cut = 0; !rest.empty(); rest.begin = cut) {
+      cut = std::min(rest.end, alignUp(rest.begin + 1, Gpu::addressAlignment));
+      add({rest.begin, cut});
+    }
+  }
+  return homes;
+}
+
+void Store::run(Plan plan, const Accesses &accesses) {
+  PlanRun transfers(std::move(plan), {}, nullptr);
+  // Going behind the work in its own stream saves a round trip to the GPU.
+  if (transfers.plan.steps.size() == 1 && work.legacyStreamCovers(accesses)) {
+    if (std::optional<Station::Seat> seat = station->takeSeat()) {
+      Executor::executeAlone(transfers, station->slotOf(*seat), *gpu.queueOf(legacyStream()),
+                             [] {});
+      return work.forgetLegacyStream();
+    }
+  }
+  work.waitFor(accesses);
+  executor.execute(transfers, station.get());
+}
+
+void Store::upload(const ByteSet &bytes, SiteRecord &site) {
+  if (bytes.empty())
+    return;
+  Move move = {bytes, homesOf(bytes), registrationsAmong(bytes),
+               piecesFor(bytes.bytes(), executor.threads())};
+  run(planUpload(move), {{}, bytes});
+  ledger.changeCopies(bytes, [&](Copies &copies) { copies.holders |= only(memory); });
+  site.add({.bytesToGpu = static_cast<uint64_t>(bytes.bytes()),
+            .peakGpuBytes = static_cast<uint64_t>(station->pool.bytesInUse())});
+}
+
+void Store::download(const ByteSet &bytes) {
+  auto away = [&](Changed changed) {
+    return ledger.copies().select(bytes, [&](const Copies &copies) {
+      return copies.holders == only(memory) && copies.changed == changed;
+    });
+  };
+  ByteSet bySnapshot = away(Changed::WhereSnapshotDiffers);
+  ByteSet byHost = away(Changed::WhereHostDiffers);
+  ByteSet all = away(Changed::All) | byHost | bySnapshot;
+  if (all.empty())
+    return;
+
+  Move move = {all - bySnapshot, homesOf(all), registrationsAmong(all),
+               piecesFor(all.bytes(), executor.threads())};
+  if (!move.bytes.empty()) {
+    // Pinned memory is writable, and kept bytes are no other thread's, so it needs no comparing.
+    ByteSet compared = byHost - ByteSet(move.pinned);
+    run(planDownload(move, compared, Packer::Baseline::Host), {move.bytes, {}});
+  }
+  if (!bySnapshot.empty()) {
+    move.bytes = bySnapshot;
+    run(planDownload(move, bySnapshot, Packer::Baseline::Snapshot), {bySnapshot, {}});
+  }
+  credit(all);
+
+  ByteSet inGraphs = ledger.claims().select(all, &Claim::graphWritesIn);
+  ledger.changeCopies(all - inGraphs,
+                      [&](Copies &copies) { copies = {only(hostMemory) | only(memory)}; });
+}
+
+bool Store::spill(const ByteSet &range) {
+  ByteSet bytes = ledger.copies().select(
+      range, [&](const Copies &copies) { return copies.holders == only(memory); });
+  if (bytes.empty())
+    return true;
+  std::shared_ptr<const Spill> room;
+  try {
+    room = std::make_shared<Spill>(bytes.hull());
+  } catch (const std::bad_alloc &) {
+    return false;
+  }
+  Move move = {
+      shifted(bytes, room->distance), {}, {}, piecesFor(bytes.bytes(), executor.threads())};
+  move.homes = {{move.bytes.hull(), homesOf(bytes).front().distance - room->distance}};
+  run(planDownload(move, {}, Packer::Baseline::Host), {bytes, {}});
+  credit(bytes);
+  ledger.changeCopies(bytes, [&](Copies &copies) {
+    copies.holders = 0;
+    copies.spill = room;
+  });
+  return true;
+}
+
+void Store::credit(const ByteSet &downloaded) const {
+  ledger.copies().forEach(downloaded, [](ByteRange range, const Copies &copies) {
+    copies.writer->site.add({.bytesFromGpu = static_cast<uint64_t>(range.size())});
+  });
+}
+
+ByteSet Store::lackingSnapshots(const ByteSet &unsure) const {
+  return ledger.copies().select(
+      ledger.claims().select(unsure, &Claim::adopter),
+      [&](const Copies &copies) { return copies.holders != only(memory); });
+}
+
+void Store::snapshot(Queue &queue, const ByteSet &unsure) {
+  ByteSet bytes = present(lackingSnapshots(unsure));
+  std::vector<Copy> copies;
+  for (const Home &home : homesOf(bytes))
+    for (ByteRange range : bytes &home.host)
+      copies.push_back({bytesAt(range.begin + home.snapshotDistance),
+                        bytesAt(range.begin + home.distance), static_cast<size_t>(range.size())});
+  queue.copy(copies);
+}
+
+} // namespace memcuda::residency

@@ -1,0 +1,72 @@
+// The residency statements that the calling thread is inside.
+#pragma once
+
+#include "runtime/residency/RangeList.h"
+
+#include <memcuda/unasked.h>
+
+#include <array>
+
+namespace memcuda::abi {
+inline namespace v1 {
+
+/// Only its own thread uses it.
+struct StayState {
+  /// Called when the GPU may have got newer data than the host.
+  void forgetAnnouncements() {
+    readable = writable = {};
+    fetches = 0;
+  }
+
+  Site site;
+  int exceptions = 0;
+  /// The one that owns the data: this, or the one that this lies in.
+  StayState *owner = nullptr;
+  /// The stack objects that this one named.
+  ByteSet named;
+
+  // The rest matters in an owner.
+
+  ByteSet stackAllowed;
+  /// It may have lost some of these to other threads.
+  ByteSet adopted;
+  /// How many launches in a row have only worked on new data.
+  unsigned launchesWithoutReuse = 0;
+  /// Ranges that the host may use without more ado, and how often it has had to wait.
+  std::array<ByteRange, 4> readable;
+  std::array<ByteRange, 4> writable;
+  unsigned fetches = 0;
+};
+
+} // namespace v1
+} // namespace memcuda::abi
+
+namespace memcuda::residency {
+
+struct ThisThread {
+  /// The owner of the open Stay. Null in a Pause.
+  abi::StayState *stay;
+  /// The innermost `data` and `use_device`.
+  const abi::RangeList *region;
+  const abi::RangeList *use;
+  /// Hints for the next launch.
+  bool endsStay;
+  bool endsRegion;
+  /// How many graph captures it has begun and not ended.
+  int captures;
+};
+
+inline constinit thread_local ThisThread thisThread = {};
+
+ByteRange stackOfThisThread();
+
+/// Those of a launch's bytes that the open Stay may adopt.
+ByteSet adoptable(const abi::StayState &stay, const ByteSet &bytes);
+
+/// The bytes that the end of this thread's innermost region will copy back.
+ByteSet copiedBackByRegion(const abi::RangeList &region);
+
+/// Sees to it that `exit` copies kept data back before any handler or destructor can look at it.
+void copyBackAtExit();
+
+} // namespace memcuda::residency
