@@ -1,10 +1,29 @@
 include(${PROJECT_SOURCE_DIR}/test/Programs.cmake)
 
-set(samples
+# Each of these makes one large launch. The others keep data on the GPU.
+set(single_launches
   vector_add black_scholes series grid_stride_add convolution matrix_product sparse_product)
+set(samples ${single_launches} heat breadth_first)
 foreach(sample IN LISTS samples)
   memcuda_add_program(${sample} SOURCES ${sample}/Main.cu)
   memcuda_add_program_tests(samples/${sample} ${sample})
 endforeach()
+
+memcuda_add_program(texture SOURCES texture/Main.cu)
+memcuda_add_gpu_test(samples/texture/gpu texture)
+list(APPEND samples texture)
+
+find_file(MEMCUDA_CUBLAS_HEADER cublas_v2.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH)
+if(TARGET CUDA::cublas AND MEMCUDA_CUBLAS_HEADER)
+  # The second folder is for the bundle, on a machine whose toolkit has the usual name.
+  set(cublas_flags -DHAS_CUBLAS -lcublas
+    -Xlinker=-rpath=${CUDAToolkit_LIBRARY_DIR}:/usr/local/cuda/lib64)
+  memcuda_add_program(conjugate_gradient SOURCES conjugate_gradient/Main.cu FLAGS ${cublas_flags})
+  memcuda_add_gpu_test(samples/conjugate_gradient/gpu conjugate_gradient)
+  list(APPEND samples conjugate_gradient)
+else()
+  memcuda_add_test(samples/conjugate_gradient/gpu
+    COMMAND sh -c "echo 'The CUDA Toolkit here has no cuBLAS.' && exit 77")
+endif()
 
 add_subdirectory(bench)

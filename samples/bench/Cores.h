@@ -1,14 +1,14 @@
 #pragma once
 
-#include <sched.h>
+#include <functional>
 
 namespace bench {
 
 /// The cores that this process may run on.
-inline int usableCores() {
-  cpu_set_t cores;
-  sched_getaffinity(0, sizeof cores, &cores);
-  return CPU_COUNT(&cores);
-}
+int usableCores();
+
+/// Calls `work(begin, end)` on parts of `[0, count)`. The threads are gone when this returns; a
+/// pool's would still be spinning when the timed run starts.
+void inParallel(int count, const std::function<void(int, int)> &work);
 
 } // namespace bench

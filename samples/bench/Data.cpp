@@ -4,27 +4,14 @@
 #include "samples/bench/Cores.h"
 #include "samples/bench/helpers/Prefetch.h"
 
+#include <memcuda/allocator.h>
+
 #include <algorithm>
 #include <cmath>
-#include <future>
 #include <limits>
 
 namespace bench {
 namespace {
-
-/// Calls `work(begin, end)` on parts of `[0, count)`. The threads are gone when this returns; a
-/// pool's would still be spinning when the timed run starts.
-void inParallel(int count, const std::function<void(int, int)> &work) {
-  constexpr int smallestPart = 4096;
-  int parts = std::clamp(count / smallestPart, 1, usableCores());
-  auto boundary = [&](int64_t part) { return static_cast<int>(count * part / parts); };
-  std::vector<std::future<void>> others;
-  for (int part = 1; part < parts; ++part)
-    others.push_back(std::async(std::launch::async, work, boundary(part), boundary(part + 1)));
-  work(0, boundary(1));
-  for (std::future<void> &other : others)
-    other.get();
-}
 
 int divideRoundingUp(int dividend, int divisor) { return (dividend + divisor - 1) / divisor; }
 
@@ -44,7 +31,7 @@ void requireFreeOnGpu(size_t bytes) {
 
 void *Data::allocate(size_t size) {
   void *begin = nullptr;
-  void (*release)(void *) = nullptr;
+  std::function<void(void *)> release;
   switch (memory) {
   case Memory::Pageable:
     begin = operator new(size);
@@ -58,6 +45,12 @@ void *Data::allocate(size_t size) {
   case Memory::Pinned:
     checkCuda(cudaMallocHost(&begin, size), "allocating pinned memory");
     release = [](void *pointer) { cudaFreeHost(pointer); };
+    break;
+  case Memory::PinnedByMemcuda:
+    begin = memcuda::allocator<char>().allocate(size);
+    release = [size](void *pointer) {
+      memcuda::allocator<char>().deallocate(static_cast<char *>(pointer), size);
+    };
     break;
   }
   allocations.push_back({{begin, release}, size});

@@ -24,7 +24,7 @@ struct Uniform {
   }
 };
 
-enum class Memory { Pageable, Managed, Pinned };
+enum class Memory { Pageable, Managed, Pinned, PinnedByMemcuda };
 
 /// A problem's host arrays, all in one kind of memory, and the right answer.
 class Data {
@@ -57,7 +57,7 @@ public:
 
 private:
   struct Allocation {
-    std::unique_ptr<void, void (*)(void *)> begin;
+    std::unique_ptr<void, std::function<void(void *)>> begin;
     size_t bytes;
   };
   struct Input {

@@ -13,11 +13,31 @@ using namespace bench;
 
 namespace {
 
-constexpr std::string_view latencyName = "latency";
+constexpr std::string_view latencyName = "latency", issuingName = "issuing",
+                           pinningName = "pinning", cappedName = "out_of_core";
+
+std::string cappedNameOf(const Sample &sample) {
+  return std::string(cappedName) + ':' + std::string(sample.name);
+}
+
+std::span<const Sample> cappedSamples() { return std::span(samples()).first(streamingSamples); }
+
+std::vector<std::string> allNames() {
+  std::vector<std::string> names;
+  for (const Sample &sample : samples())
+    names.emplace_back(sample.name);
+  for (const SolverSample &sample : solvers())
+    names.emplace_back(sample.name);
+  for (std::string_view name : {latencyName, issuingName, pinningName, cappedName})
+    names.emplace_back(name);
+  std::ranges::transform(cappedSamples(), std::back_inserter(names), cappedNameOf);
+  return names;
+}
 
 struct Request {
   Options options;
   std::vector<std::string_view> names;
+  bool isProbe = false;
 
   bool wants(std::string_view name) const {
     return names.empty() || std::ranges::count(names, name);
@@ -29,10 +49,10 @@ void printUsage(std::ostream &out) {
          "  --only memcuda  skip the baselines; this also works with MEMCUDA_GPU=emulated\n"
          "  --runs N        timed runs of each variant, from 1 to 1000 (5)\n"
          "  --scale X       the share of the full size, above 0 and up to 1 (1)\n"
-         "names:";
-  for (const Sample &sample : samples())
-    out << ' ' << sample.name;
-  out << ' ' << latencyName << '\n';
+         "  --probe         only print the bytes and milliseconds of memcuda on pageable memory\n"
+         "names:\n";
+  for (const std::string &name : allNames())
+    out << "  " << name << '\n';
 }
 
 [[noreturn]] void reject(std::string_view what, std::string_view word) {
@@ -52,11 +72,10 @@ Number parsePositive(std::string_view option, std::string_view word, Number larg
 }
 
 Request parseCommandLine(int count, char **words) {
-  static constexpr option known[] = {{"only", required_argument, nullptr, 'o'},
-                                     {"runs", required_argument, nullptr, 'r'},
-                                     {"scale", required_argument, nullptr, 's'},
-                                     {"help", no_argument, nullptr, 'h'},
-                                     {}};
+  static constexpr option known[] = {
+      {"only", required_argument, nullptr, 'o'},  {"runs", required_argument, nullptr, 'r'},
+      {"scale", required_argument, nullptr, 's'}, {"probe", no_argument, nullptr, 'p'},
+      {"help", no_argument, nullptr, 'h'},        {}};
   Request request;
   for (int code; (code = getopt_long(count, words, ":h", known, nullptr)) != -1;) {
     switch (code) {
@@ -71,6 +90,9 @@ Request parseCommandLine(int count, char **words) {
     case 's':
       request.options.scale = parsePositive("--scale", optarg, 1.0);
       break;
+    case 'p':
+      request.isProbe = true;
+      break;
     case 'h':
       printUsage(std::cout);
       std::exit(EXIT_SUCCESS);
@@ -80,9 +102,15 @@ Request parseCommandLine(int count, char **words) {
   }
   request.names.assign(words + optind, words + count);
   for (std::string_view name : request.names)
-    if (name != latencyName && !std::ranges::count(samples(), name, &Sample::name))
+    if (!std::ranges::count(allNames(), name))
       reject("name", name);
   return request;
+}
+
+bool usesRealGpu() {
+  const char *variable = std::getenv("MEMCUDA_GPU");
+  std::string_view mode = variable ? variable : "";
+  return (mode.empty() || mode == "cuda") && inChildProcess(hasRealGpu).value_or(false);
 }
 
 /// Carries on after a failure, and returns whether there was none.
@@ -105,6 +133,29 @@ bool run(const Request &request) {
   if (request.wants(latencyName))
     latencies = attempt(latencyName, [&] { return measureLatencies(options); });
 
+  std::vector<ResultOf<SolverTimes>> solved;
+  for (const SolverSample &sample : solvers()) {
+    if (!request.wants(sample.name))
+      continue;
+    if (!sample.setUp)
+      std::cerr << sample.name << ": skipped, since this build lacks its library\n";
+    else if (sample.needsRealGpu && !usesRealGpu())
+      std::cerr << sample.name << ": skipped, since it needs a real GPU\n";
+    else if (auto times = attempt(sample.name, [&] { return measureSolver(sample, options); }))
+      solved.push_back({sample.name, *times});
+  }
+  std::optional<IssuingTimes> issuing;
+  if (request.wants(issuingName))
+    issuing = attempt(issuingName, [&] { return measureIssuing(options); });
+  std::optional<PinningTimes> pinning;
+  if (request.wants(pinningName))
+    pinning = attempt(pinningName, [&] { return measurePinning(options); });
+  std::vector<ResultOf<CappedTimes>> capped;
+  for (const Sample &sample : cappedSamples())
+    if (std::string name = cappedNameOf(sample); request.wants(cappedName) || request.wants(name))
+      if (auto times = attempt(name, [&] { return measureCapped(sample, options); }))
+        capped.push_back({sample.name, *times});
+
   if (std::optional<Machine> machine = inChildProcess(describeMachine))
     printMachine(*machine, options);
   if (!results.empty()) {
@@ -115,6 +166,14 @@ bool run(const Request &request) {
   }
   if (latencies)
     printLatencies(*latencies);
+  if (!solved.empty())
+    printSolvers(solved);
+  if (issuing)
+    printIssuing(*issuing);
+  if (pinning)
+    printPinning(*pinning);
+  if (!capped.empty())
+    printCapped(capped);
   return succeeded;
 }
 
@@ -123,8 +182,14 @@ bool run(const Request &request) {
 int main(int count, char **words) {
   constexpr int skipped = 77;
   Request request = parseCommandLine(count, words);
-  if (request.options.baselines && !inChildProcess(hasRealGpu).value_or(false)) {
-    std::cerr << "The benchmark needs an NVIDIA GPU and its driver, and this machine has none.\n"
+  if (request.isProbe) {
+    for (const Sample &sample : samples())
+      if (request.wants(sample.name))
+        probe(sample, request.options);
+    return EXIT_SUCCESS;
+  }
+  if (request.options.baselines && !usesRealGpu()) {
+    std::cerr << "The benchmark needs an NVIDIA GPU and its driver, and none is in use here.\n"
                  "`make gpu-bundle` packs it for a machine that has.\n";
     return skipped;
   }

@@ -43,10 +43,12 @@ void measurePageable(const Sample &sample, const Options &options, Times &times)
 }
 
 void measurePinned(const Sample &sample, const Options &options, Times &times) {
-  Trial trial(sample, Memory::Pinned, options);
+  Trial trial(sample, Memory::PinnedByMemcuda, options);
   times.pinned = trial.time("memcuda, pinned", &Variants::annotated).medianMilliseconds();
-  if (!options.baselines)
-    return;
+}
+
+void measureExpert(const Sample &sample, const Options &options, Times &times) {
+  Trial trial(sample, Memory::Pinned, options);
   // An expert would tune the size of the pieces.
   for (int pieces : {16, 64}) {
     Pipeline pipeline(pieces);
@@ -92,8 +94,10 @@ Times measureSample(const Sample &sample, const Options &options) {
   Times times;
   measurePageable(sample, options, times);
   measurePinned(sample, options, times);
-  if (options.baselines)
+  if (options.baselines) {
+    measureExpert(sample, options, times);
     measureManaged(sample, options, times);
+  }
   return times;
 }
 

@@ -39,6 +39,9 @@ struct Sample {
 /// All samples, in the order of the tables.
 const std::vector<Sample> &samples();
 
+/// The first few of them stream their arrays.
+constexpr size_t streamingSamples = 3;
+
 /// Vector add on arrays of any length, for the table of latencies.
 Variants setUpLatency(Data &data, int length);
 

@@ -1,12 +1,26 @@
+#include "samples/bench/Issuing.h"
 #include "samples/black_scholes/Variants.h"
+#include "samples/breadth_first/Variants.h"
 #include "samples/convolution/Variants.h"
 #include "samples/grid_stride_add/Variants.h"
+#include "samples/heat/Variants.h"
 #include "samples/matrix_product/Variants.h"
 #include "samples/series/Variants.h"
 #include "samples/sparse_product/Variants.h"
 #include "samples/vector_add/Variants.h"
 
+#ifdef HAS_CUBLAS
+#include "samples/conjugate_gradient/Variants.h"
+#endif
+
 namespace bench {
+namespace {
+
+template <class Problem> std::unique_ptr<Solver> make(double scale) {
+  return std::make_unique<Problem>(scale);
+}
+
+} // namespace
 
 const std::vector<Sample> &samples() {
   static const std::vector<Sample> all = {
@@ -20,6 +34,21 @@ const std::vector<Sample> &samples() {
   };
   return all;
 }
+
+const std::vector<SolverSample> &solvers() {
+  static const std::vector<SolverSample> all = {
+      {"heat", make<Heat>},
+#ifdef HAS_CUBLAS
+      {"conjugate_gradient", make<ConjugateGradient>, /*needsRealGpu=*/true},
+#else
+      {"conjugate_gradient", nullptr},
+#endif
+      {"breadth_first", make<BreadthFirst>},
+  };
+  return all;
+}
+
+double timeIssuing(Issuer issuer, cudaStream_t stream) { return issuing::measure(issuer, stream); }
 
 Variants setUpLatency(Data &data, int length) { return vector_add::setUpLength(data, length); }
 

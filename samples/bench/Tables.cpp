@@ -63,16 +63,15 @@ Row ratioRow(std::string_view label, const Ratios &ratios) {
 
 /// The geometric mean over the first three samples, which stream their arrays, if all of them ran.
 std::optional<Ratios> streamingMean(std::span<const Result> results) {
-  constexpr size_t streaming = 3;
   Ratios mean;
   mean.fill(1);
-  for (const Sample &sample : std::span(samples()).first(streaming)) {
+  for (const Sample &sample : std::span(samples()).first(streamingSamples)) {
     auto result = std::ranges::find(results, sample.name, &Result::sample);
     if (result == results.end())
       return std::nullopt;
     Ratios ratios = ratiosOf(result->times);
     for (size_t i = 0; i < mean.size(); ++i)
-      mean[i] *= std::pow(ratios[i], 1.0 / streaming);
+      mean[i] *= std::pow(ratios[i], 1.0 / streamingSamples);
   }
   return mean;
 }
@@ -136,6 +135,55 @@ void printLatencies(const Latencies &latencies) {
       rows.push_back({size(bytes), fixed(plain * 1000, 0), fixed(annotated * 1000, 0),
                       ratio(plain / annotated)});
   printTable("Microseconds for a vector add on pageable memory.", std::move(rows));
+}
+
+void printSolvers(std::span<const ResultOf<SolverTimes>> results) {
+  using enum Solver::Version;
+  std::vector<Row> rows = {
+      {"Sample", "Data", "Steps", "Twin's step", "Step", "Ratio", "Twin's run", "Run", "Ratio"}};
+  for (const auto &[sample, times] : results) {
+    double twinStep = times.step[size_t(Twin)], twinWhole = times.whole[size_t(Twin)];
+    for (Solver::Version version : {Pinned, Pageable}) {
+      double step = times.step[size_t(version)], whole = times.whole[size_t(version)];
+      if (!std::isnan(step))
+        rows.push_back({std::string(sample) + (version == Pageable ? ", std::vector" : ""),
+                        size(times.bytes), std::to_string(times.steps), fixed(twinStep * 1000, 1),
+                        fixed(step * 1000, 1), fixed(step / twinStep, 3, "x"),
+                        milliseconds(twinWhole), milliseconds(whole), ratio(whole / twinWhole)});
+    }
+  }
+  printTable("Microseconds for a step, and milliseconds for a whole run. The ratios are memcuda's "
+             "time over its\nhand-written twin's, on pinned memory; above 1 it loses.",
+             std::move(rows));
+}
+
+void printIssuing(const IssuingTimes &times) {
+  std::vector<Row> rows = {{"Stream", "Plain", "In a data region", "Added", "Unasked", "Added"}};
+  for (size_t stream = 0; stream < times.size(); ++stream) {
+    auto [plain, kept, unasked] = times[stream];
+    rows.push_back({stream == 0 ? "Default" : "Created", fixed(plain, 2), fixed(kept, 2),
+                    fixed(kept - plain, 2), fixed(unasked, 2), fixed(unasked - plain, 2)});
+  }
+  printTable("Microseconds of host time to issue a launch whose data is on the GPU.",
+             std::move(rows));
+}
+
+void printCapped(std::span<const ResultOf<CappedTimes>> results) {
+  std::vector<Row> rows = {{"Sample", "Data", "Cap", "Peak", "Uncapped", "Capped", "Speed"}};
+  for (const auto &[sample, times] : results)
+    rows.push_back({std::string(sample), size(times.bytes), size(times.cap), size(times.peak),
+                    milliseconds(times.uncapped), milliseconds(times.capped),
+                    ratio(times.uncapped / times.capped)});
+  printTable("Milliseconds on pageable memory, with MEMCUDA_GPU_MEMORY at a quarter of the data.",
+             std::move(rows));
+}
+
+void printPinning(const PinningTimes &times) {
+  printTable("Milliseconds to allocate a GiB of pinned memory.",
+             {{"Allocator", "Time"},
+              {"memcuda", milliseconds(times.fresh)},
+              {"memcuda, after a free", fixed(times.recycled, 3)},
+              {"cudaMallocHost", milliseconds(times.mallocHost)}});
 }
 
 } // namespace bench

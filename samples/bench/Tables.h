@@ -2,21 +2,27 @@
 #pragma once
 
 #include "samples/bench/Measurements.h"
+#include "samples/bench/Residency.h"
 
 #include <span>
 #include <string_view>
 
 namespace bench {
 
-struct Result {
+template <class Figures> struct ResultOf {
   std::string_view sample;
-  Times times;
+  Figures times;
 };
+using Result = ResultOf<Times>;
 
 void printMachine(const Machine &machine, const Options &options);
 void printTimes(std::span<const Result> results);
 void printRatios(std::span<const Result> results);
 void printLineCounts(std::span<const Result> results);
 void printLatencies(const Latencies &latencies);
+void printSolvers(std::span<const ResultOf<SolverTimes>> results);
+void printIssuing(const IssuingTimes &times);
+void printCapped(std::span<const ResultOf<CappedTimes>> results);
+void printPinning(const PinningTimes &times);
 
 } // namespace bench
