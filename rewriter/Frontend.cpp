@@ -171,12 +171,11 @@ std::string knownArchitecture(unsigned architecture) {
   return "sm_" + std::to_string(found == known.end() ? known.back() : *found);
 }
 
-std::vector<std::string> commandLine(const SourceFile &source, Side side) {
-  std::vector<std::string> command = {"clang++", "-fsyntax-only", "-x", "cuda", "-nocudalib"};
+std::vector<std::string> cudaArguments(const SourceFile &source, Side side) {
+  std::vector<std::string> command = {"-x", "cuda", "-nocudalib"};
   auto add = [&](std::initializer_list<std::string> words) {
     command.insert(command.end(), words);
   };
-  add({"-resource-dir", MEMCUDA_CLANG_RESOURCE_DIR});
   add({"--cuda-gpu-arch=" + knownArchitecture(source.architecture)});
   if (source.cudaPath.empty())
     add({"-nocudainc"});
@@ -184,9 +183,7 @@ std::vector<std::string> commandLine(const SourceFile &source, Side side) {
     add({"--cuda-path=" + source.cudaPath, "-include", dialectHeader});
   // Without the device library Clang does not look for the toolkit's version or its PTX level.
   add({"-Xclang", "-target-sdk-version=12.9", "--cuda-feature=+ptx88"});
-  add({"-ferror-limit=100"});
-  // What nvcc lets pass must not be an error here.
-  add({"-Wno-everything", "-fgpu-defer-diag", "-Xclang", "-fcuda-allow-variadic-functions"});
+  add({"-fgpu-defer-diag", "-Xclang", "-fcuda-allow-variadic-functions"});
   if (side == Side::Host) {
     add({"--cuda-host-only"});
   } else {
@@ -195,8 +192,20 @@ std::vector<std::string> commandLine(const SourceFile &source, Side side) {
     add({"-O2", "-Xclang", "-disable-llvm-passes", "-gline-tables-only"});
     add({"-fno-discard-value-names", "-fno-strict-aliasing"});
   }
-  command.insert(command.end(), source.arguments.begin(), source.arguments.end());
-  add({"--", source.path});
+  return command;
+}
+
+std::vector<std::string> commandLine(const SourceFile &source, Side side) {
+  // What nvcc lets pass must not be an error here.
+  std::vector<std::string> command = {"clang++", "-fsyntax-only", "-ferror-limit=100",
+                                      "-Wno-everything"};
+  llvm::append_values(command, "-resource-dir", MEMCUDA_CLANG_RESOURCE_DIR);
+  if (source.isCuda)
+    llvm::append_range(command, cudaArguments(source, side));
+  else
+    llvm::append_values(command, "-x", "c++");
+  llvm::append_range(command, source.arguments);
+  llvm::append_values(command, "--", source.path);
   return command;
 }
 

@@ -28,6 +28,8 @@ struct SourceFile {
   std::vector<std::string> arguments;
   /// The value of `__CUDA_ARCH__` on the device side.
   unsigned architecture = 750;
+  /// False for plain C++, which has only a host side.
+  bool isCuda = true;
 };
 
 /// A function whose body Clang rejects, and which therefore counts as only declared.

@@ -1,9 +1,8 @@
 #include "tool/driver/Driver.h"
 
-#include "rewriter/unit/Report.h"
 #include "tool/driver/Dependencies.h"
 #include "tool/driver/FileBuild.h"
-#include "tool/driver/Preprocessed.h"
+#include "tool/driver/PlainFile.h"
 
 #include "clang/Basic/MakeSupport.h"
 #include "llvm/ADT/StringExtras.h"
@@ -62,7 +61,7 @@ private:
     case Kind::DeviceAssemble:
       return file ? file->assembleDevice(step) : run(step.command);
     case Kind::PlainCompile:
-      return compilePlain(step.command);
+      return compilePlainFile(step, plan, scratch);
     case Kind::HostCompile:
       return file ? std::exchange(file, nullptr)->compileHost(step) : run(step.command);
     case Kind::WriteDependencies:
@@ -76,28 +75,6 @@ private:
         lastPreprocessed = &step;
       return run(step.command);
     }
-  }
-
-  /// The host compiler would ignore a directive in silence.
-  Error compilePlain(const Command &command) {
-    Command preprocess = command;
-    *find(preprocess.words, "-c") = "-E";
-    preprocess.setValueOf("-o", scratch.newFile("plain.ii"));
-    preprocess.errors = scratch.newFile("plain.txt");
-    // Whatever else is wrong with the file, the compiler reports.
-    if (errorToBool(run(preprocess)))
-      return run(command);
-    Expected<std::string> text = readFile(preprocess.valueOf("-o"));
-    if (!text)
-      return text.takeError();
-    std::optional<abi::SourceLine> directive = findDirective(*text);
-    if (!directive)
-      return run(command);
-    Diagnostics(errs()).print(*directive, SourceMgr::DK_Error,
-                              "this version of memcuda supports directives only in CUDA files; "
-                              "give '" +
-                                  command.inputFile() + "' the suffix .cu, or use '-x cu'");
-    return make_error<ExitStatus>(1);
   }
 
   /// Inside nvcc's group of libraries, order does not matter.
@@ -153,17 +130,27 @@ Error checkOutputIsNoSource(const NvccPlan &plan, StringRef output) {
   return Error::success();
 }
 
-Error emit(const NvccPlan &plan, const Options &options, ScratchFolder &scratch, StringRef output) {
-  auto isFile = [](const NvccStep &step) { return step.kind == Kind::HostFrontend; };
-  if (count_if(plan.steps, isFile) != 1)
-    return createStringError("--memcuda-emit takes exactly one CUDA source file");
-  const NvccStep &preprocess = *std::ranges::find(plan.steps, Kind::Preprocess, &NvccStep::kind);
-  if (!sys::fs::exists(preprocess.source))
-    return createStringError("there is no file '" + preprocess.source + "'");
-  auto file = FileBuild::create(preprocess, plan, options, scratch);
+Expected<std::string> rewrittenSource(const NvccStep &first, const NvccPlan &plan,
+                                      const Options &options, ScratchFolder &scratch) {
+  if (first.kind == Kind::PlainCompile)
+    return rewrittenPlainSource(first, plan, scratch);
+  auto file = FileBuild::create(first, plan, options, scratch);
   if (!file)
     return file.takeError();
-  Expected<std::string> text = (*file)->rewrittenSource();
+  return (*file)->rewrittenSource();
+}
+
+Error emit(const NvccPlan &plan, const Options &options, ScratchFolder &scratch, StringRef output) {
+  auto isFile = [](const NvccStep &step) {
+    return step.kind == Kind::HostFrontend || step.kind == Kind::PlainCompile;
+  };
+  if (count_if(plan.steps, isFile) != 1)
+    return createStringError("--memcuda-emit takes exactly one source file");
+  Kind kind = plan.has(Kind::PlainCompile) ? Kind::PlainCompile : Kind::Preprocess;
+  const NvccStep &first = *std::ranges::find(plan.steps, kind, &NvccStep::kind);
+  if (!sys::fs::exists(first.source))
+    return createStringError("there is no file '" + first.source + "'");
+  Expected<std::string> text = rewrittenSource(first, plan, options, scratch);
   return text ? writeFile(output, *text) : text.takeError();
 }
 

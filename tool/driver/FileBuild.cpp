@@ -2,6 +2,7 @@
 
 #include "rewriter/unit/Report.h"
 #include "tool/driver/Preprocessed.h"
+#include "tool/driver/Rewriting.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -17,13 +18,11 @@ namespace memcuda {
 Expected<std::unique_ptr<FileBuild>> FileBuild::create(const NvccStep &preprocess,
                                                        const NvccPlan &plan, const Options &options,
                                                        ScratchFolder &scratch) {
-  Expected<std::vector<std::string>> headers = hostHeaderArguments(preprocess, scratch);
-  if (!headers)
-    return headers.takeError();
-  SourceFile source = sourceFileOf(preprocess, plan);
-  append_range(source.arguments, *headers);
+  Expected<SourceFile> source = describeSource(preprocess, plan, scratch);
+  if (!source)
+    return source.takeError();
   return std::unique_ptr<FileBuild>(
-      new FileBuild(std::move(source), preprocess, plan, options, scratch));
+      new FileBuild(std::move(*source), preprocess, plan, options, scratch));
 }
 
 FileBuild::FileBuild(SourceFile source, const NvccStep &preprocess, const NvccPlan &plan,
@@ -110,13 +109,11 @@ Error FileBuild::preprocess(const NvccStep &step) {
     bool hasKernels = StringRef(originalTexts.back()).contains("__attribute__((global))");
     startAnalysis(hasKernels ? std::launch::async : std::launch::deferred);
   }
-  if (rewrittenFile.empty() && findDirective(originalTexts.back())) {
+  if (auto directive = rewrittenFile.empty() ? findDirective(originalTexts.back()) : std::nullopt) {
     if (Error error = rewrite(IncludePaths::AsCompiled))
       return error;
     if (host.text.empty())
-      return createStringError("'" + source.path +
-                               "' has a directive that only nvcc sees; do not put one under a test "
-                               "of __clang__ or __CUDA_ARCH__");
+      return reportUnseenDirective(*directive);
     rewrittenFile = scratch.newFile("rewritten.cu");
     if (Error error = writeFile(rewrittenFile, host.text))
       return error;
@@ -124,17 +121,10 @@ Error FileBuild::preprocess(const NvccStep &step) {
   if (rewrittenFile.empty())
     return Error::success();
 
-  // From standard input, a quoted include is looked for in the current folder, as the text expects.
   Command command = step.command;
-  *std::find(command.words.rbegin(), command.words.rend(), step.source) = "-";
-  command.input = rewrittenFile;
   if (ranOriginal)
     command.words.emplace_back("-w");
-  if (Error error = run(command))
-    return error;
-  // "<stdin>" must not reach debug information.
-  Expected<std::string> text = readFile(output);
-  return text ? writeFile(output, renameStandardInput(*text, step.source)) : text.takeError();
+  return preprocessRewritten(std::move(command), step.source, rewrittenFile);
 }
 
 Error FileBuild::compileDevice(const NvccStep &step) {

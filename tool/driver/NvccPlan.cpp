@@ -167,6 +167,7 @@ std::optional<NvccPlan> askNvcc(const std::string &nvcc, ArrayRef<std::string> a
 
 SourceFile sourceFileOf(const NvccStep &preprocess, const NvccPlan &plan) {
   SourceFile source = {preprocess.source, plan.variable("TOP").str()};
+  source.isCuda = preprocess.kind != Kind::PlainCompile;
   std::string toolkitIncludes = ("-I" + plan.variable("TOP") + "/").str();
   // The host compiler's default standard, which a `-std` among the words below overrides.
   auto frontend = std::ranges::find(plan.steps, Kind::HostFrontend, &NvccStep::kind);
@@ -183,8 +184,8 @@ SourceFile sourceFileOf(const NvccStep &preprocess, const NvccPlan &plan) {
     StringRef word = words[at];
     StringRef value = takesValue ? StringRef(words[++at]) : "";
     // Clang's own wrapper includes the runtime's header, and sets up these macros for it.
-    if (!matters || value == "cuda_runtime.h" || word == "-D__NVCC__" || word == "-D__CUDACC__" ||
-        word.starts_with("-D__CUDA_ARCH__=") ||
+    if (!matters || (source.isCuda && value == "cuda_runtime.h") || word == "-D__NVCC__" ||
+        word == "-D__CUDACC__" || word.starts_with("-D__CUDA_ARCH__=") ||
         word.starts_with("-D__CUDACC_DEVICE_ATOMIC_BUILTINS__"))
       continue;
     if (word.starts_with(toolkitIncludes))

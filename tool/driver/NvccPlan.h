@@ -53,7 +53,8 @@ NvccPlan parseNvccPlan(llvm::StringRef text);
 std::optional<NvccPlan> askNvcc(const std::string &nvcc, llvm::ArrayRef<std::string> arguments,
                                 ScratchFolder &scratch);
 
-/// How Clang should parse the file that `preprocess`, a step for the host, is about.
+/// How Clang should parse the file that `preprocess`, a step for the host, is about. The step may
+/// also be a PlainCompile.
 SourceFile sourceFileOf(const NvccStep &preprocess, const NvccPlan &plan);
 
 /// What gives Clang the host compiler's C++ library, and its own headers, such as <omp.h>.
