@@ -102,6 +102,16 @@ void padHostDeviceLambda(llvm::Argument &argument, QualType type) {
   argument.addAttr(llvm::Attribute::getWithByValType(context, padded));
 }
 
+/// Clang is told that `__managed__` means `__device__`, so only the macro's name shows it.
+bool isManaged(const VarDecl &variable) {
+  const ASTContext &context = variable.getASTContext();
+  return llvm::any_of(variable.specific_attrs<CUDADeviceAttr>(), [&](const Attr *attribute) {
+    return attribute->getLocation().isMacroID() &&
+           Lexer::getImmediateMacroName(attribute->getLocation(), context.getSourceManager(),
+                                        context.getLangOpts()) == "__managed__";
+  });
+}
+
 /// Notes the user's files, and whether they ask for the architecture's number.
 class UserFileWatcher : public PPCallbacks {
 public:
@@ -191,6 +201,8 @@ private:
     // The host may store to it at any time, even where this parse does not see that it does.
     variable.setConstant(isConst);
     variable.setExternallyInitialized(!isConst);
+    if (declaration && isManaged(*declaration))
+      variable.addAttribute(managedAttribute);
     result.variables.push_back(&variable);
   }
 

@@ -39,6 +39,9 @@ struct DeviceModule {
   bool dependsOnArchitecture = false;
 };
 
+/// The attribute of a `__managed__` variable in the IR.
+inline constexpr llvm::StringLiteral managedAttribute = "memcuda-managed";
+
 /// The IR is as Clang emits it. Returns nothing after an error.
 std::optional<DeviceModule> compileDeviceSide(SourceFile source, llvm::raw_ostream &messages);
 

@@ -58,11 +58,13 @@ std::optional<Problem> problemWith(const abi::KernelTable &table, size_t index,
 
   auto accesses = accessesThrough(table, index);
   if (auto indirect = find_if(accesses, std::mem_fn(&abi::Access::indirect));
-      indirect != accesses.end())
+      indirect != accesses.end() && argument.targets.empty())
     return Problem{"nothing bounds the accesses through pointers loaded from " + name +
-                       ", so this launch runs in place on the CPU unless they are device pointers",
+                       ", so this launch runs in place on the CPU unless they are device pointers; "
+                       "list their targets in 'in' or 'inout' clauses",
                    "one is here", indirect->where};
-  auto unbounded = find_if_not(accesses, std::mem_fn(&abi::Access::bounded));
+  auto unbounded =
+      find_if(accesses, [](auto &access) { return !access.bounded && !access.indirect; });
   if (unbounded == accesses.end() || argument.bound != Bound::None)
     return std::nullopt;
   bool onlyReads =
@@ -81,6 +83,7 @@ public:
   void report(const abi::SourceLine &where, const LaunchSite *site,
               const LaunchInstance *instance) {
     std::optional<Problem> problem;
+    bool followsTable = false;
     std::vector<std::string> lines;
     for (auto [number, pointer] : enumerate(table.pointers)) {
       PointerArgument argument;
@@ -89,6 +92,12 @@ public:
       if (site && !problem)
         problem = problemWith(table, number, argument);
       describePointer(number, argument, lines);
+      if (argument.bound != Bound::NotNeeded && !argument.targets.empty() &&
+          any_of(accessesThrough(table, number), std::mem_fn(&abi::Access::indirect))) {
+        followsTable = true;
+        lines.push_back(pointer.name + ": the pointers loaded from it are bounded by the clauses " +
+                        argument.targets);
+      }
     }
     for (uint32_t variable : table.usedVariables)
       lines.push_back(variableName(*unit.variables()[variable]) +
@@ -98,12 +107,15 @@ public:
     if (problem)
       lines.push_back("chunked: no; on host memory it runs in place on the CPU, because of " +
                       lineText(problem->where));
+    else if (followsTable)
+      lines.emplace_back("chunked: no; it runs whole, and the GPU works in place on the targets of "
+                         "host pointers that it loads");
     else if (table.chunkObstacle)
       lines.push_back("chunked: no; it runs whole, because it uses " +
                       obstacleText(table.chunkObstacle));
     else
       lines.emplace_back("chunked: yes");
-    describeCpu(problem || table.chunkObstacle, lines);
+    describeCpu(problem || followsTable || table.chunkObstacle, lines);
 
     std::string text =
         (site ? "launch of '" + instance->kernelName : "kernel '" + table.name) + "'";
@@ -120,7 +132,7 @@ private:
     size_t count = 0;
     bool unbounded = false;
     for (const abi::Access &access : accessesThrough(table, number)) {
-      unbounded = unbounded || !access.bounded;
+      unbounded = unbounded || (!access.bounded && !access.indirect);
       if (++count <= mostShown || !access.bounded)
         lines.push_back(name +
                         accessText(table, unit.kernel(index).fields, unit.variables(), access) +
@@ -135,8 +147,28 @@ private:
       lines.push_back(name + role + "the clause " + argument.boundText);
     else if (argument.bound == Bound::Allocation)
       lines.push_back(name + role + "the allocation " + argument.boundText);
+    else if (argument.bound == Bound::Kept && unbounded)
+      lines.push_back(name + "bounded by the kept range " + argument.boundText +
+                      ", which is the programmer's promise; MEMCUDA_CHECK=1 verifies it");
     else if (argument.bound == Bound::NotNeeded)
       lines.push_back(name + "not host memory; passed through");
+  }
+
+  /// A variable whose GPU copy the CPU version cannot share, or nothing.
+  std::string confinedVariable() const {
+    for (uint32_t number : table.usedVariables) {
+      const GlobalVariable &variable = *unit.variables()[number];
+      std::string name = "'" + variableName(variable) + "'";
+      if (variable.hasAttribute(managedAttribute))
+        return "the managed variable " + name;
+      // The names of a function's statics are mangled with this prefix.
+      if (variable.getName().starts_with("_ZZ") &&
+          any_of(unit.table().kernels, [&](const abi::KernelTable &kernel) {
+            return is_contained(kernel.writtenVariables, number);
+          }))
+        return "the static variable " + name;
+    }
+    return "";
   }
 
   void describeCpu(bool runsWhole, std::vector<std::string> &lines) const {
@@ -146,8 +178,12 @@ private:
       lines.emplace_back("vectorised: no; it has no CPU version");
       return;
     }
-    lines.emplace_back(runsWhole ? "split: no; it cannot be chunked, but can run whole on the CPU"
-                                 : "split: yes");
+    if (std::string variable = confinedVariable(); !variable.empty())
+      lines.push_back("split: no; where there is a real GPU it runs there, because it uses " +
+                      variable);
+    else
+      lines.emplace_back(runsWhole ? "split: no; it cannot be chunked, but can run whole on the CPU"
+                                   : "split: yes");
     const DISubprogram *place = unit.kernel(index).function->getSubprogram();
     lines.push_back(unit.isVectorised(index)
                         ? "vectorised: yes"
