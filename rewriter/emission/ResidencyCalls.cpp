@@ -90,7 +90,20 @@ void rewriteDirective(const ResidencyFacts &facts, size_t number, const TokenStr
               scope, ranges, facts.unreadAfterwards ? ", " + abiName("Afterwards::Unread") : "");
   for (const auto &[section, access] : llvm::enumerate(facts.accesses))
     opening += translate(access, scope, section, stream, edits);
+  if (!facts.isInstantiated)
+    opening += " " + abiName("unseenInstantiation();");
   edits.wrap({pragma, endOfStatement(facts, stream)}, opening, " }");
+}
+
+/// Replaces the start of a `new` expression, up to its first token of the kind `last`.
+void placeNew(SourceLocation begin, tok::TokenKind last, StringRef suffix,
+              const TokenStream &stream, TokenEdits &edits) {
+  const Token *token = &stream.tokens()[*stream.indexOf(begin)];
+  while (token->isNot(last))
+    ++token;
+  // With parentheses for braces, the placement could be read as a type.
+  edits.replace({begin, token->getLocation()},
+                ("::new (" + abiName("Pinned") + "{}" + suffix).str());
 }
 
 void pin(const PinnedAllocation &allocation, const TokenStream &stream, TokenEdits &edits) {
@@ -102,11 +115,9 @@ void pin(const PinnedAllocation &allocation, const TokenStream &stream, TokenEdi
   case PinnedAllocation::Kind::AlignedAlloc:
     return edits.replace(allocation.range, abiName("pinnedAlignedAlloc"));
   case PinnedAllocation::Kind::NewArray:
-    const Token *first = &stream.tokens()[*stream.indexOf(allocation.range.getBegin())];
-    const Token *keyword = first->is(tok::coloncolon) ? first + 1 : first;
-    // With parentheses for braces, the placement could be read as a type.
-    return edits.replace({first->getLocation(), keyword->getLocation()},
-                         "::new (" + abiName("Pinned") + "{})");
+    return placeNew(allocation.range.getBegin(), tok::kw_new, ")", stream, edits);
+  case PinnedAllocation::Kind::NothrowNewArray:
+    return placeNew(allocation.range.getBegin(), tok::l_paren, ", ", stream, edits);
   }
 }
 
@@ -134,8 +145,9 @@ void addResidencyCalls(const HostFacts &facts, const TokenStream &stream, TokenE
   for (const auto &[number, directive] : llvm::enumerate(facts.residency))
     rewriteDirective(directive, number, stream, edits);
   for (const KeptCall &call : facts.keptCalls)
-    edits.replace(call.callee, formatv("{0}({1}).{2}", abiName("onKeptData"),
-                                       siteText(call.where, call.name), methodName(call.kind)));
+    edits.replace(call.callee,
+                  formatv("{0}({1}).{2}", abiName(call.onHost ? "onHostCopy" : "onKeptData"),
+                          siteText(call.where, call.name), methodName(call.kind)));
   for (const PinnedDirective *directive : facts.pins)
     edits.removePragma(directive->extent);
   for (const PinnedAllocation &allocation : facts.pinnedAllocations)
@@ -143,9 +155,10 @@ void addResidencyCalls(const HostFacts &facts, const TokenStream &stream, TokenE
 }
 
 std::string includesFor(const HostFacts &facts) {
-  bool usesDevice = llvm::any_of(
-      facts.residency, [](const ResidencyFacts &directive) { return !directive.accesses.empty(); });
-  return usesDevice || !facts.keptCalls.empty() ? "#include <memcuda/regions.h>\n" : "";
+  bool editsStatement = llvm::any_of(facts.residency, [](const ResidencyFacts &directive) {
+    return !directive.accesses.empty() || !directive.isInstantiated;
+  });
+  return editsStatement || !facts.keptCalls.empty() ? "#include <memcuda/regions.h>\n" : "";
 }
 
 } // namespace memcuda

@@ -358,11 +358,16 @@ std::vector<DeviceAccess> findDeviceAccesses(const ProgramIndex &index,
     for (const TracedDirective &instance : instances) {
       const Expr &base = *instance.sections[number].operand;
       Place subject = subjectOf(base);
-      // Sections of one array lie in one piece of device memory, so the first serves for all.
-      if (llvm::any_of(ArrayRef(instance.sections).take_front(number), [&](auto &earlier) {
-            return samePlace(index, subjectOf(*earlier.operand), subject);
-          }))
+      const auto first = llvm::find_if(instance.sections, [&](const TracedPointer &section) {
+        return samePlace(index, subjectOf(*section.operand), subject);
+      });
+      // The runtime gives sections with one base the same distance, so the first serves for all.
+      if (first->operand != &base) {
+        if (!samePlace(index, placeOf(*first->operand), placeOf(base)))
+          reportErrorIn(*index.functionOf(base), base.getBeginLoc(),
+                        "an earlier section is about the same array; give both the same base");
         continue;
+      }
       bool isPointer = !subject.isPointee && subject.expression->getType()->isPointerType();
       if (std::exchange(wasPointer, isPointer) == !isPointer) {
         reportErrorIn(*index.functionOf(base), base.getBeginLoc(),

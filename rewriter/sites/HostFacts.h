@@ -110,6 +110,8 @@ struct ResidencyFacts {
   clang::SourceLocation tail;
   bool endsAtSemicolon = false;
 
+  /// False in a template that Clang did not instantiate, whose statement is left as it is.
+  bool isInstantiated = false;
   /// For `data`: no host code that could read its data is seen to follow it.
   bool unreadAfterwards = false;
   /// For `use_device`: one for each section.
@@ -125,10 +127,12 @@ struct KeptCall {
   clang::SourceRange callee;
   llvm::StringRef name;
   abi::SourceLine where;
+  /// An `update device` of its target may follow, so the host's copy must get the result.
+  bool onHost = false;
 };
 
 struct PinnedAllocation {
-  enum class Kind { Malloc, Calloc, AlignedAlloc, NewArray };
+  enum class Kind { Malloc, Calloc, AlignedAlloc, NewArray, NothrowNewArray };
 
   Kind kind = Kind::Malloc;
   /// The function's name, or the first token of the `new` expression.

@@ -30,10 +30,12 @@ std::optional<Kind> kindOf(const Call &call) {
   StringRef name = call.callee->getName();
   name.consume_front("__builtin_");
   llvm::StringSwitch<std::optional<Kind>> kind(name);
-  if (!call.callee->isInStdNamespace())
+  if (call.callee->isExternC())
     return kind.Cases({"memcpy", "memmove"}, Kind::CopyBytes)
         .Case("memset", Kind::SetBytes)
         .Default(std::nullopt);
+  if (!call.callee->isInStdNamespace())
+    return std::nullopt;
   return kind.Case("copy", Kind::Copy)
       .Case("copy_n", Kind::CopyN)
       .Case("fill", Kind::Fill)
@@ -41,9 +43,52 @@ std::optional<Kind> kindOf(const Call &call) {
       .Default(std::nullopt);
 }
 
+/// An execution policy may come before the other arguments.
+const Expr *targetOf(const Call &call, Kind kind) {
+  return kind == Kind::Copy || kind == Kind::CopyN ? call.arguments.back()
+                                                   : call.arguments.take_back(3).front();
+}
+
 class CallFinder {
 public:
   explicit CallFinder(const ProgramIndex &index) : index(index) {}
+
+  void addRegion(const Stmt &body, ArrayRef<TracedDirective> directives) {
+    calls.clear();
+    updated.clear();
+    walk(&body);
+    for (const TracedDirective &other : directives)
+      for (const auto &[section, base] :
+           llvm::zip_equal(other.statement.directive->sections, other.sections))
+        if (section.intent == Intent::Device && index.mayRunWithin(body, *base.operand))
+          updated.push_back(base.origins);
+    for (const auto &[location, target] : calls)
+      written[location].rewritten->onHost |= isUpdated(*target);
+  }
+
+  std::vector<KeptCall> finish() const {
+    std::vector<KeptCall> found;
+    for (const auto &[location, call] : written) {
+      if (call.mayReachKeptData && call.callsAnother)
+        reportError(index.context().getDiagnostics(), location,
+                    "this is 'std::" + call.rewritten->name +
+                        "' in only some instantiations, so it cannot be made to act on kept data; "
+                        "write 'std::' before it, or move it out of the region");
+      else if (call.mayReachKeptData)
+        found.push_back(*call.rewritten);
+    }
+    return found;
+  }
+
+private:
+  bool isUpdated(const Expr &target) const {
+    if (updated.empty())
+      return false;
+    Origins origins = traceElements(index, *target.IgnoreParenImpCasts());
+    return llvm::any_of(updated, [&](const Origins &section) {
+      return section.meets(origins) || section.unknown || origins.unknown;
+    });
+  }
 
   void walk(const Stmt *statement) {
     if (const auto *lambda = dyn_cast<LambdaExpr>(statement); lambda && isDeviceLambda(*lambda))
@@ -54,34 +99,24 @@ public:
       walk(part);
   }
 
-  std::vector<KeptCall> finish() const {
-    std::vector<KeptCall> calls;
-    for (const auto &[location, call] : written) {
-      if (call.mayReachKeptData && call.callsAnother)
-        reportError(index.context().getDiagnostics(), location,
-                    "this is 'std::" + call.rewritten->name +
-                        "' in only some instantiations, so it cannot be made to act on kept data; "
-                        "write 'std::' before it, or move it out of the region");
-      else if (call.mayReachKeptData)
-        calls.push_back(*call.rewritten);
-    }
-    return calls;
-  }
-
-private:
   void visit(const Call &call) {
     const auto *name =
         dyn_cast<DeclRefExpr>(cast<CallExpr>(call.expression)->getCallee()->IgnoreParenImpCasts());
     if (!name || isa<CXXOperatorCallExpr>(call.expression))
       return;
+    if (call.callee->getIdentifier() && call.callee->getName() == "update_device" &&
+        !call.arguments.empty())
+      updated.push_back(traceValue(index, *call.arguments.front(), {}));
     WrittenCall &entry = written[name->getBeginLoc()];
     std::optional<Kind> kind = kindOf(call);
     if (!kind) {
       entry.callsAnother = true;
       return;
     }
-    entry.rewritten = {*kind, name->getSourceRange(), call.callee->getName(),
-                       sourceLineOf(index.context().getSourceManager(), name->getBeginLoc())};
+    calls.emplace_back(name->getBeginLoc(), targetOf(call, *kind));
+    if (!entry.rewritten)
+      entry.rewritten = {*kind, name->getSourceRange(), call.callee->getName(),
+                         sourceLineOf(index.context().getSourceManager(), name->getBeginLoc())};
     entry.mayReachKeptData |= llvm::any_of(call.arguments, [&](const Expr *argument) {
       return !argument->getType()->isArithmeticType() && !isPrivateAddress(*argument);
     });
@@ -125,6 +160,9 @@ private:
 
   const ProgramIndex &index;
   llvm::MapVector<SourceLocation, WrittenCall> written;
+  // For the region in hand: its calls with their targets, and what `update device` names in it.
+  std::vector<std::pair<SourceLocation, const Expr *>> calls;
+  std::vector<Origins> updated;
 };
 
 } // namespace
@@ -134,7 +172,7 @@ std::vector<KeptCall> findKeptCalls(const ProgramIndex &index,
   CallFinder finder(index);
   for (const TracedDirective &directive : directives)
     if (directive.statement.directive->kind == ResidencyDirective::Kind::Data)
-      finder.walk(directive.statement.body);
+      finder.addRegion(*directive.statement.body, directives);
   return finder.finish();
 }
 

@@ -141,7 +141,9 @@ private:
     origins.owners.push_back({variable, FieldPath(path)});
   }
 
-  void addHeap(const Expr &expression, const HeapSource &source) {
+  void addHeap(const Expr &expression, HeapSource source) {
+    if (const auto *allocation = dyn_cast<CXXNewExpr>(&expression))
+      source.range = index.writtenRange(*allocation);
     passThrough(&expression, {});
     origins.heap.push_back({&expression, source});
   }

@@ -48,12 +48,20 @@ private:
   void addNew(const CXXNewExpr &allocation) {
     if (!allocation.isArray())
       return refuse(allocation, "'new' of a single object; write 'new T[1]', and 'delete[]'");
-    if (allocation.getNumPlacementArgs() > 0)
+    bool isPlaced = allocation.getNumPlacementArgs() > 0;
+    if (isPlaced && !isNothrow(allocation))
       return refuse(allocation, "a 'new' with placement arguments");
     if (hasOwnOperators(allocation.getAllocatedType()->getBaseElementTypeUnsafe()))
       return refuse(allocation, "an array of a class with its own 'operator new[]' or 'operator "
                                 "delete[]', which decides where its memory comes from");
-    facts.pinnedAllocations.push_back({Kind::NewArray, allocation.getBeginLoc()});
+    facts.pinnedAllocations.push_back(
+        {isPlaced ? Kind::NothrowNewArray : Kind::NewArray, allocation.getBeginLoc()});
+  }
+
+  static bool isNothrow(const CXXNewExpr &allocation) {
+    const CXXRecordDecl *tag = allocation.getPlacementArg(0)->getType()->getAsCXXRecordDecl();
+    return allocation.getNumPlacementArgs() == 1 && tag && tag->isInStdNamespace() &&
+           tag->getName() == "nothrow_t";
   }
 
   static bool hasOwnOperators(const Type *type) {

@@ -87,9 +87,12 @@ public:
 
 private:
   void addFunction(const FunctionDecl &function, const LambdaExpr *lambda) {
-    if (!function.doesThisDeclarationHaveABody() || !function.getBody() ||
-        !index.roots.try_emplace(function.getBody(), &function).second)
+    if (!function.doesThisDeclarationHaveABody() || !function.getBody())
       return;
+    const FunctionDecl *&owner = index.roots[function.getBody()];
+    if (owner && !takesOver(function, *function.getBody()))
+      return;
+    owner = &function;
     index.functions.push_back(&function);
     if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&function)) {
       for (const CXXCtorInitializer *initializer : constructor->inits()) {
@@ -118,9 +121,24 @@ private:
     addInitializer(field, value, nullptr);
   }
 
+  /// An instantiation shares with its template the code that does not depend on the arguments.
+  /// Such code counts as the first instantiation's.
+  bool takesOver(const FunctionDecl &function, const Stmt &statement) const {
+    return templateText.contains(&statement) && !function.isDependentContext();
+  }
+
   void walk(const Stmt *statement, const Stmt *parent) {
-    if (!statement || !index.parents.try_emplace(statement, parent).second)
+    if (!statement)
       return;
+    if (!index.parents.try_emplace(statement, parent).second) {
+      const FunctionDecl *function = index.roots.lookup(statement);
+      if (!function && parent)
+        function = index.functionOf(*parent);
+      if (!function || !takesOver(*function, *statement))
+        return;
+      templateText.erase(statement);
+      index.parents[statement] = parent;
+    }
     record(*statement);
     if (const auto *lambda = dyn_cast<LambdaExpr>(statement))
       addLambda(*lambda);
@@ -151,19 +169,29 @@ private:
     return statement.getBeginLoc() == begin && parent && parent->getBeginLoc() != begin;
   }
 
+  void addStatement(SourceLocation directive, const Stmt &statement) {
+    if (!llvm::is_contained(index.statements[directive], &statement))
+      index.statements[directive].push_back(&statement);
+  }
+
   void record(const Stmt &statement) {
     if (index.annotatedCall(statement))
-      index.statements[splitAtComma(statement)->comma].push_back(&statement);
+      addStatement(splitAtComma(statement)->comma, statement);
     if (std::optional<ResidencyStatement> residency = index.asResidency(statement))
-      index.statements[residency->directive->location].push_back(&statement);
+      addStatement(residency->directive->location, statement);
     for (const PinnedDirective &pin : index.directives.pinned())
       if (isOutermostAt(statement, pin.statement.getBegin()))
-        index.statements[pin.location].push_back(&statement);
+        addStatement(pin.location, statement);
+    if (const auto *allocation = dyn_cast<CXXNewExpr>(&statement);
+        allocation && allocation->getEndLoc() != allocation->getBeginLoc())
+      index.newEnds[allocation->getBeginLoc()] = allocation->getEndLoc();
 
     // A template's own text moves no values; its instantiations do.
     const FunctionDecl *function = index.functionOf(statement);
-    if (function && function->isDependentContext())
+    if (function && function->isDependentContext()) {
+      templateText.insert(&statement);
       return;
+    }
     if (std::optional<Call> call = asCall(statement)) {
       index.calls[call->callee->getCanonicalDecl()].push_back(*call);
     } else if (const auto *name = dyn_cast<DeclRefExpr>(&statement)) {
@@ -181,6 +209,7 @@ private:
 
   ProgramIndex &index;
   bool withSystemHeaders;
+  llvm::DenseSet<const Stmt *> templateText;
 };
 
 ProgramIndex::ProgramIndex(ASTContext &context, const DirectiveReader &directives)
@@ -250,11 +279,28 @@ SmallVector<const Stmt *> ProgramIndex::evaluatedParts(const Stmt &statement) co
   return parts;
 }
 
+SourceRange ProgramIndex::writtenRange(const CXXNewExpr &allocation) const {
+  return {allocation.getBeginLoc(), newEnds.lookup(allocation.getBeginLoc())};
+}
+
 bool ProgramIndex::encloses(const Stmt &outer, const Stmt &inner) const {
   const Stmt *around = &inner;
   while (around && around != &outer)
     around = parentOf(*around);
   return around != nullptr;
+}
+
+bool ProgramIndex::mayRunWithin(const Stmt &outer, const Stmt &inner) const {
+  llvm::SmallPtrSet<const FunctionDecl *, 8> seen;
+  for (SmallVector<const Stmt *> places = {&inner}; !places.empty();) {
+    const Stmt *place = places.pop_back_val();
+    if (encloses(outer, *place))
+      return true;
+    if (const FunctionDecl *function = functionOf(*place); function && seen.insert(function).second)
+      for (const Call &call : callsOf(*function))
+        places.push_back(call.expression);
+  }
+  return false;
 }
 
 ArrayRef<const Expr *> ProgramIndex::usesOf(const ValueDecl &declaration) const {

@@ -61,7 +61,11 @@ public:
   /// The user's code directly inside `statement`, without the operands of directives and of
   /// `sizeof`. For a lambda: the initialisers in its list, and each instantiation of its body.
   llvm::SmallVector<const clang::Stmt *> evaluatedParts(const clang::Stmt &statement) const;
+  /// In an instantiation, Clang's own range for `new T[n]` may end at the keyword.
+  clang::SourceRange writtenRange(const clang::CXXNewExpr &allocation) const;
   bool encloses(const clang::Stmt &outer, const clang::Stmt &inner) const;
+  /// Whether `inner` is inside `outer`, or in a function that is seen to be called from there.
+  bool mayRunWithin(const clang::Stmt &outer, const clang::Stmt &inner) const;
 
   /// Where a variable, a field or a function is named.
   llvm::ArrayRef<const clang::Expr *> usesOf(const clang::ValueDecl &declaration) const;
@@ -87,6 +91,7 @@ private:
   llvm::DenseMap<const clang::Stmt *, const clang::FunctionDecl *> roots;
   llvm::DenseMap<const clang::Stmt *, const clang::ValueDecl *> initialized;
   std::vector<const clang::FunctionDecl *> functions;
+  llvm::DenseMap<clang::SourceLocation, clang::SourceLocation> newEnds;
   llvm::DenseMap<clang::SourceLocation, llvm::SmallVector<const clang::Stmt *, 2>> statements;
   ByDeclaration<const clang::Expr *> uses;
   ByDeclaration<const clang::Expr *> initializers;

@@ -100,18 +100,6 @@ std::vector<TracedDirective> checkInstances(const ProgramIndex &index, Residency
   return instances;
 }
 
-/// Whether `inner` is inside `region`, or in a function that is called from there.
-bool runsWithin(const ProgramIndex &index, const Stmt &region, const Stmt &inner,
-                llvm::SmallPtrSetImpl<const FunctionDecl *> &seen) {
-  if (index.encloses(region, inner))
-    return true;
-  const FunctionDecl *function = index.functionOf(inner);
-  return function && seen.insert(function).second &&
-         llvm::any_of(index.callsOf(*function), [&](const Call &call) {
-           return runsWithin(index, region, *call.expression, seen);
-         });
-}
-
 } // namespace
 
 std::vector<TracedDirective> analyzeResidency(const ProgramIndex &index,
@@ -130,6 +118,7 @@ std::vector<TracedDirective> analyzeResidency(const ProgramIndex &index,
 
   for (const auto &[position, result, instances] : llvm::enumerate(facts.residency, instancesOf)) {
     const ResidencyDirective &directive = *result.directive;
+    result.isInstantiated = !instances.empty();
     AllocationFinder finder(index, canEdit, facts);
     for (const auto &[number, section] : llvm::enumerate(directive.sections)) {
       std::vector<const TracedPointer *> bases;
@@ -158,8 +147,7 @@ const Section *findKeptSection(const ProgramIndex &index, ArrayRef<TracedDirecti
         traced.sections, [&](const TracedPointer &base) { return base.origins.meets(pointer); });
     if (!directive.keeps() || section == traced.sections.end())
       continue;
-    llvm::SmallPtrSet<const FunctionDecl *, 8> seen;
-    if (directive.kind == Kind::Map || runsWithin(index, *traced.statement.whole, launch, seen))
+    if (directive.kind == Kind::Map || index.mayRunWithin(*traced.statement.whole, launch))
       return &directive.sections[section - traced.sections.begin()];
   }
   return nullptr;

@@ -16,6 +16,11 @@ namespace memcuda {
 namespace abi {
 inline namespace v1 {
 
+/// Stands in a directive's statement that memcuda could not edit, because it saw no instantiation.
+__attribute__((error("memcuda must see where this template is instantiated, but Clang cannot read "
+                     "that code"))) void
+unseenInstantiation();
+
 /// Turns the host addresses of one section of a `use_device` into device addresses. Lambdas may
 /// copy it, to the GPU too.
 class Shift {
@@ -70,41 +75,38 @@ template <class Type> struct IsScalar {
   static constexpr bool value = !__is_class(Type) && !__is_union(Type);
 };
 
-/// Where an iterator stands in contiguous memory, through any adaptors. Null for other iterators.
-struct Position {
-  template <class Iterator> static const volatile void *of(const Iterator &iterator) {
-    return find(iterator, 0);
-  }
+template <class Type> Type copyOf(const Type &value);
+template <class Type> const Type &anyOf();
 
-private:
-  template <class Type> static const volatile void *find(Type *const &pointer, int) {
-    return pointer;
-  }
-  template <class Iterator>
-  static auto find(const Iterator &iterator, int)
-      -> decltype(iterator.base(), static_cast<const volatile void *>(nullptr)) {
-    return of(iterator.base());
-  }
-  template <class Iterator> static const volatile void *find(const Iterator &, long) {
-    return nullptr;
-  }
+/// Where an iterator stands in contiguous memory, through any adaptors. Null for other iterators.
+template <class Iterator, class = void> struct Position {
+  static constexpr bool isKnown = false;
+  static const volatile void *of(const Iterator &) { return nullptr; }
+};
+template <class Type> struct Position<Type *> {
+  static constexpr bool isKnown = true;
+  static const volatile void *of(Type *pointer) { return pointer; }
+};
+template <class Iterator>
+struct Position<Iterator, decltype(void(detail::copyOf(anyOf<Iterator>().base())))> {
+  using Inner = Position<decltype(detail::copyOf(anyOf<Iterator>().base()))>;
+  static constexpr bool isKnown = Inner::isKnown;
+  static const volatile void *of(const Iterator &iterator) { return Inner::of(iterator.base()); }
 };
 
-template <class Iterator> void *addressOf(const Iterator &iterator) {
-  return const_cast<void *>(Position::of(iterator));
+template <class Iterator> void *positionOf(const Iterator &iterator) {
+  return const_cast<void *>(Position<Iterator>::of(iterator));
 }
 
 /// The position `count` elements further on, or null if it takes a walk to get there.
-template <class Iterator>
+template <class Iterator, typename If<Position<Iterator>::isKnown>::Holds = true>
 auto positionAfter(const Iterator &iterator, long long count, int)
-    -> decltype(Position::of(iterator + count)) {
-  return Position::of(iterator + count);
+    -> decltype(detail::positionOf(iterator + count)) {
+  return detail::positionOf(iterator + count);
 }
-template <class Iterator> const volatile void *positionAfter(const Iterator &, long long, long) {
-  return nullptr;
-}
+template <class Iterator> void *positionAfter(const Iterator &, long long, long) { return nullptr; }
 
-/// Likewise, -1 if it takes a walk.
+/// The number of elements, or -1 if it takes a walk.
 template <class Iterator>
 auto countBetween(const Iterator &first, const Iterator &last, int)
     -> decltype(static_cast<long long>(last - first)) {
@@ -120,12 +122,20 @@ template <class Iterator> long long countBetween(const Iterator &, const Iterato
 /// of bytes runs on the host, between updates.
 struct OnKeptData {
   void *copyBytes(void *to, const void *from, Size bytes) const {
-    copyKept(site, to, from, bytes);
+    if (!onHost) {
+      copyKept(site, to, from, bytes);
+    } else if (bytes > 0) {
+      update(Role::Host, from, static_cast<const char *>(from) + bytes);
+      update(Role::Device, __builtin_memmove(to, from, bytes), static_cast<char *>(to) + bytes);
+    }
     return to;
   }
   void *setBytes(void *to, int value, Size bytes) const {
     const unsigned char pattern = static_cast<unsigned char>(value);
-    fillKept(site, to, &pattern, 1, bytes);
+    if (!onHost)
+      fillKept(site, to, &pattern, 1, bytes);
+    else if (bytes > 0)
+      update(Role::Device, __builtin_memset(to, value, bytes), static_cast<char *>(to) + bytes);
     return to;
   }
 
@@ -168,6 +178,8 @@ struct OnKeptData {
   }
 
   Site site;
+  /// Whether everything runs on the host, so that a later `update device` finds the result there.
+  bool onHost;
 
 private:
   using Yes = detail::Flag<true>;
@@ -196,18 +208,19 @@ private:
   template <class Value> void fetch(const Value &value) const {
     update(Role::Host, __builtin_addressof(value), __builtin_addressof(value) + 1);
   }
+  template <class Result, class... Parameters> void fetch(Result (&)(Parameters...)) const {}
 
   /// Scalars are overwritten whole, so their old values need not come back.
   template <class Out> void willWrite(const Out &out, const volatile void *end) const {
     if (!detail::IsScalar<ElementOf<Out>>::value)
-      update(Role::Host, detail::Position::of(out), end);
+      update(Role::Host, detail::positionOf(out), end);
   }
 
   /// Announces what a loop on the host has written through an iterator, however the loop ends.
   template <class Out> struct Written {
     Written(const OnKeptData &calls, const Out &out)
-        : calls(calls), out(out), begin(detail::Position::of(out)) {}
-    ~Written() noexcept(false) { calls.update(Role::Device, begin, detail::Position::of(out)); }
+        : calls(calls), out(out), begin(detail::positionOf(out)) {}
+    ~Written() noexcept(false) { calls.update(Role::Device, begin, detail::positionOf(out)); }
     Written(const Written &) = delete;
     Written &operator=(const Written &) = delete;
 
@@ -220,13 +233,13 @@ private:
     return copyN(first, last - first, out);
   }
   template <class In, class Out> Out copyRange(In first, In last, Out out, No) const {
-    update(Role::Host, detail::Position::of(first), detail::Position::of(last));
+    update(Role::Host, detail::positionOf(first), detail::positionOf(last));
     const long long count = detail::countBetween(first, last, 0);
     if (count > 0)
       willWrite(out, detail::positionAfter(out, count, 0));
     const Written<Out> written(*this, out);
     for (; first != last; ++first, (void)++out) {
-      if (count < 0 && detail::Position::of(out))
+      if (count < 0 && detail::positionOf(out))
         willWrite(out, detail::positionAfter(out, 1, 0));
       *out = *first;
     }
@@ -234,11 +247,11 @@ private:
   }
 
   template <class In, class Out> Out copyCounted(In first, long long count, Out out, Yes) const {
-    copyKept(site, detail::addressOf(out), detail::addressOf(first), count * sizeof *out);
+    copyBytes(detail::positionOf(out), detail::positionOf(first), count * sizeof *out);
     return out + count;
   }
   template <class In, class Out> Out copyCounted(In first, long long count, Out out, No) const {
-    update(Role::Host, detail::Position::of(first), detail::positionAfter(first, count, 0));
+    update(Role::Host, detail::positionOf(first), detail::positionAfter(first, count, 0));
     willWrite(out, detail::positionAfter(out, count, 0));
     const Written<Out> written(*this, out);
     // A stream's iterator must not read beyond the last element.
@@ -257,7 +270,7 @@ private:
   }
   template <class Out, class Value>
   void fillRange(Out first, Out last, const Value &value, No) const {
-    willWrite(first, detail::Position::of(last));
+    willWrite(first, detail::positionOf(last));
     const Written<Out> written(*this, first);
     for (; first != last; ++first)
       *first = value;
@@ -265,10 +278,12 @@ private:
 
   template <class Out, class Value>
   Out fillCounted(Out first, long long count, const Value &value, Yes) const {
+    if (onHost)
+      return fillCounted(first, count, value, No());
     // Some trivially copyable classes can be assigned, but not constructed as copies.
     alignas(ElementOf<Out>) unsigned char pattern[sizeof *first] = {};
     *reinterpret_cast<ElementOf<Out> *>(pattern) = value;
-    fillKept(site, detail::addressOf(first), pattern, sizeof pattern, count);
+    fillKept(site, detail::positionOf(first), pattern, sizeof pattern, count);
     return first + count;
   }
   template <class Out, class Value>
@@ -281,7 +296,8 @@ private:
   }
 };
 
-inline OnKeptData onKeptData(const Site &site) { return {site}; }
+inline OnKeptData onKeptData(const Site &site) { return {site, false}; }
+inline OnKeptData onHostCopy(const Site &site) { return {site, true}; }
 
 } // namespace v1
 } // namespace abi
