@@ -22,6 +22,9 @@ struct Laps {
     stepsDone[count++] = steps;
   }
 
+  /// As a solver's report. memcuda sees that it writes only this object, and so keeps the data.
+  void operator()(int steps, float) { mark(steps); }
+
   int count = 0;
   std::array<std::chrono::steady_clock::time_point, most> times;
   std::array<int, most> stepsDone;

@@ -73,7 +73,7 @@ inline float advance(cublasHandle_t cublas, int n, float square, const float *q,
 }
 
 template <class Report>
-void solve(cublasHandle_t cublas, LinearSystem &system, int iterations, Report report) {
+void solve(cublasHandle_t cublas, LinearSystem &system, int iterations, Report &&report) {
   const int n = system.n;
   const float *b = system.b.data();
   float *x = system.x.data(), *r = system.r.data(), *p = system.p.data(), *q = system.q.data();

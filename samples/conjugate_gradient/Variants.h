@@ -19,7 +19,7 @@ public:
   void run(Version version, Laps &laps) override {
     if (version == Version::Twin)
       return twin(laps);
-    solve(cublas, system, iterations, [&laps](int iteration, float) { laps.mark(iteration); });
+    solve(cublas, system, iterations, laps);
   }
 
   void check() const override {

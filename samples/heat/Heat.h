@@ -35,7 +35,7 @@ __global__ void findLargestChange(const float *before, const float *after, int s
 /// Returns whichever of the two arrays ends up with the result. No directive says that they may
 /// stay on the GPU: the compiler sees that the loop's host code reads only the residual.
 template <class Report>
-float *solveHeat(float *now, float *next, int side, int steps, Report report) {
+float *solveHeat(float *now, float *next, int side, int steps, Report &&report) {
   dim3 tiles((side + 63) / 64, (side + 3) / 4), tile(64, 4), strips((side + 255) / 256, 32);
   for (int step = 1; step <= steps; ++step) {
 #pragma memcuda launch

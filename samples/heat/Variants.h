@@ -25,7 +25,7 @@ public:
     if (version == Version::Twin)
       result = twin(now, laps);
     else
-      result = solveHeat(now, next, side, steps, [&laps](int step, float) { laps.mark(step); });
+      result = solveHeat(now, next, side, steps, laps);
   }
 
   void check() const override {
