@@ -1,6 +1,6 @@
 target_sources(memcuda_runtime PRIVATE
-  AddressMap.cpp Allocation.cpp Copies.cpp Devices.cpp Errors.cpp Events.cpp Functions.cpp
-  Pointers.cpp Pools.cpp Properties.cpp Streams.cpp Symbols.cpp)
+  AddressMap.cpp Allocation.cpp Copies.cpp CopyRequest.cpp Devices.cpp Errors.cpp Events.cpp
+  Functions.cpp Pointers.cpp Pools.cpp Properties.cpp Streams.cpp Symbols.cpp)
 
 # Programs are linked with -Wl,@memcuda-wrap.rsp.
 set(wrap_list ${PROJECT_BINARY_DIR}/lib/memcuda-wrap.rsp)

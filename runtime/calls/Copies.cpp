@@ -1,157 +1,135 @@
-// The cudaMemcpy and cudaMemset families. Every form becomes a 3-D one. Host memory is accepted
-// where CUDA wants device memory, since a half-ported program has replaced some of its arrays.
+// The cudaMemcpy and cudaMemset families, and their stand-ins. Host memory is accepted where CUDA
+// wants device memory, since a half-ported program has replaced some of its arrays.
 #include "runtime/calls/AddressMap.h"
-#include "runtime/calls/StandInInternal.h"
-
-#include <cstring>
+#include "runtime/calls/CopyWrap.h"
 
 namespace memcuda::standin {
 namespace {
 
-/// `a * b + c`, or `SIZE_MAX`, which no allocation holds.
-size_t saturatingMultiplyAdd(size_t a, size_t b, size_t c) {
-  size_t result = 0;
-  bool overflows =
-      __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result);
-  return overflows ? SIZE_MAX : result;
+CopyRequest describeCopy2D(void *to, size_t toPitch, const void *from, size_t fromPitch,
+                           size_t width, size_t height, cudaMemcpyKind kind) {
+  return {CopySide::plane(to, toPitch, height),
+          CopySide::plane(from, fromPitch, height),
+          {width, height, 1},
+          kind};
 }
 
-/// One side of a transfer: pitched memory, and the corner at which the transfer starts.
-struct Side {
-  cudaPitchedPtr memory;
-  cudaPos corner = {};
-
-  size_t offsetOfRow(size_t y, size_t z) const {
-    size_t row = saturatingMultiplyAdd(corner.z + z, memory.ysize, corner.y + y);
-    return saturatingMultiplyAdd(row, memory.pitch, corner.x);
-  }
-
-  std::byte *row(size_t y, size_t z) const {
-    return static_cast<std::byte *>(memory.ptr) + offsetOfRow(y, z);
-  }
-
-  bool rowsOverlap(cudaExtent extent) const {
-    return (extent.height > 1 || extent.depth > 1) && extent.width > memory.pitch;
-  }
-
-  /// False only if the transfer surely leaves the memory. Ordinary host memory has no known end.
-  bool holds(cudaExtent extent) const {
-    if (!memory.ptr || (extent.depth > 1 && corner.y + extent.height > memory.ysize))
-      return false;
-    auto address = reinterpret_cast<uintptr_t>(memory.ptr);
-    size_t bytes =
-        saturatingMultiplyAdd(1, offsetOfRow(extent.height - 1, extent.depth - 1), extent.width);
-    std::optional<Block> block = addressMap().find(memory.ptr);
-    if (block && block->origin != Origin::Registered)
-      return block->holds(address, bytes);
-    return bytes <= UINTPTR_MAX - address;
-  }
-};
-
-Side plane(const void *pointer, size_t pitch, size_t height) {
-  return {{const_cast<void *>(pointer), pitch, pitch, height}};
+CopyRequest describeCopy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
+  return describeCopy2D(to, bytes, from, bytes, bytes, 1, kind);
 }
 
-bool isEmpty(cudaExtent extent) {
-  return extent.width == 0 || extent.height == 0 || extent.depth == 0;
+CopyRequest describePeerCopy(void *to, int, const void *from, int, size_t bytes) {
+  return describeCopy(to, from, bytes, cudaMemcpyDeviceToDevice);
 }
 
-template <typename Action> cudaError_t forEachRow(cudaExtent extent, Action action) {
+/// With a CUDA array on either side, the width is in its elements.
+size_t elementBytes(cudaArray_t array) {
+  cudaChannelFormatDesc format = {};
+  if (!array || !hooks::usesCuda() || cudaArrayGetInfo(&format, nullptr, nullptr, array))
+    return 1;
+  return (format.x + format.y + format.z + format.w) / 8;
+}
+
+template <typename Box> CopyRequest describeBox(const Box &box, cudaMemcpyKind kind) {
+  cudaExtent extent = box.extent;
+  extent.width *= elementBytes(box.dstArray ? box.dstArray : box.srcArray);
+  return {box.dstArray ? CopySide::opaque() : CopySide{box.dstPtr, box.dstPos},
+          box.srcArray ? CopySide::opaque() : CopySide{box.srcPtr, box.srcPos}, extent, kind};
+}
+
+CopyRequest describeCopy3D(const cudaMemcpy3DParms *box) {
+  return box ? describeBox(*box, box->kind) : CopyRequest();
+}
+
+CopyRequest describePeerCopy3D(const cudaMemcpy3DPeerParms *box) {
+  return box ? describeBox(*box, cudaMemcpyDeviceToDevice) : CopyRequest();
+}
+
+CopyRequest describeCopyToArray(cudaArray_t, size_t, size_t, const void *from, size_t pitch,
+                                size_t width, size_t height, cudaMemcpyKind kind) {
+  return {CopySide::opaque(), CopySide::plane(from, pitch, height), {width, height, 1}, kind};
+}
+
+CopyRequest describeCopyFromArray(void *to, size_t pitch, cudaArray_const_t, size_t, size_t,
+                                  size_t width, size_t height, cudaMemcpyKind kind) {
+  return {CopySide::plane(to, pitch, height), CopySide::opaque(), {width, height, 1}, kind};
+}
+
+CopyRequest describeSet3D(cudaPitchedPtr memory, int value, cudaExtent extent) {
+  return {.to = {memory}, .extent = extent, .value = value};
+}
+
+CopyRequest describeSet2D(void *pointer, size_t pitch, int value, size_t width, size_t height) {
+  return describeSet3D(CopySide::plane(pointer, pitch, height).memory, value, {width, height, 1});
+}
+
+CopyRequest describeSet(void *pointer, int value, size_t bytes) {
+  return describeSet2D(pointer, bytes, value, bytes, 1);
+}
+
+/// Ordinary host memory has no known end.
+bool leavesItsAllocation(const CopySide &side, cudaExtent extent) {
+  std::optional<Block> block = addressMap().find(side.memory.ptr);
+  return block && block->origin != Origin::Registered &&
+         !block->holds(reinterpret_cast<uintptr_t>(side.memory.ptr), side.reach(extent));
+}
+
+cudaError_t carryOut(const CopyRequest &request) {
+  // The stand-in creates no CUDA arrays.
+  if (request.to.isOpaque || (request.from && request.from->isOpaque))
+    return cudaErrorInvalidResourceHandle;
+  if (cudaError_t error = request.check(); error || request.isEmpty())
+    return error;
+  if (leavesItsAllocation(request.to, request.extent) ||
+      (request.from && leavesItsAllocation(*request.from, request.extent)))
+    return cudaErrorInvalidValue;
   if (cudaError_t error = finishWork())
     return error;
-  for (size_t z = 0; z < extent.depth; ++z)
-    for (size_t y = 0; y < extent.height; ++y)
-      action(y, z);
+  request.runOnHost();
   return cudaSuccess;
 }
 
-cudaError_t copyBox(const Side &to, const Side &from, cudaExtent extent, cudaMemcpyKind kind) {
-  if (static_cast<unsigned>(kind) > cudaMemcpyDefault)
-    return cudaErrorInvalidMemcpyDirection;
-  if (isEmpty(extent))
-    return cudaSuccess;
-  if (to.rowsOverlap(extent) || from.rowsOverlap(extent))
-    return cudaErrorInvalidPitchValue;
-  if (!to.holds(extent) || !from.holds(extent))
-    return cudaErrorInvalidValue;
-  return forEachRow(extent, [&](size_t y, size_t z) {
-    std::memmove(to.row(y, z), from.row(y, z), extent.width);
-  });
+template <auto describe> struct StandInFor;
+template <typename... Parameters, CopyRequest (*describe)(Parameters...)>
+struct StandInFor<describe> {
+  static cudaError_t call(Parameters... arguments) { return carryOut(describe(arguments...)); }
+};
+template <auto describe> constexpr auto standInFor = &StandInFor<describe>::call;
+
+cudaError_t copy3D(const cudaMemcpy3DParms *box) {
+  return box ? carryOut(describeCopy3D(box)) : cudaErrorInvalidValue;
 }
 
-cudaError_t copy2D(void *destination, size_t destinationPitch, const void *source,
-                   size_t sourcePitch, size_t width, size_t height, cudaMemcpyKind kind) {
-  return copyBox(plane(destination, destinationPitch, height), plane(source, sourcePitch, height),
-                 {width, height, 1}, kind);
-}
-
-template <typename Request> cudaError_t copyRequest(const Request &request, cudaMemcpyKind kind) {
-  // The stand-in creates no CUDA arrays.
-  if (request.dstArray || request.srcArray)
-    return cudaErrorInvalidResourceHandle;
-  return copyBox({request.dstPtr, request.dstPos}, {request.srcPtr, request.srcPos}, request.extent,
-                 kind);
-}
-
-cudaError_t copy3D(const cudaMemcpy3DParms *request) {
-  return request ? copyRequest(*request, request->kind) : cudaErrorInvalidValue;
-}
-
-cudaError_t copyPeer(void *destination, int destinationDevice, const void *source, int sourceDevice,
-                     size_t bytes) {
-  if (!isDevice(destinationDevice) || !isDevice(sourceDevice))
+cudaError_t copyPeer(void *to, int toDevice, const void *from, int fromDevice, size_t bytes) {
+  if (!isDevice(toDevice) || !isDevice(fromDevice))
     return cudaErrorInvalidDevice;
-  return copy(destination, source, bytes, cudaMemcpyDeviceToDevice);
+  return copy(to, from, bytes, cudaMemcpyDeviceToDevice);
 }
 
-cudaError_t copyPeer3D(const cudaMemcpy3DPeerParms *request) {
-  if (!request)
+cudaError_t copyPeer3D(const cudaMemcpy3DPeerParms *box) {
+  if (!box)
     return cudaErrorInvalidValue;
-  if (!isDevice(request->dstDevice) || !isDevice(request->srcDevice))
+  if (!isDevice(box->dstDevice) || !isDevice(box->srcDevice))
     return cudaErrorInvalidDevice;
-  return copyRequest(*request, cudaMemcpyDeviceToDevice);
-}
-
-cudaError_t set3D(cudaPitchedPtr memory, int value, cudaExtent extent) {
-  if (isEmpty(extent))
-    return cudaSuccess;
-  Side to{memory};
-  if (to.rowsOverlap(extent) || !to.holds(extent))
-    return cudaErrorInvalidValue;
-  return forEachRow(extent,
-                    [&](size_t y, size_t z) { std::memset(to.row(y, z), value, extent.width); });
-}
-
-cudaError_t set2D(void *pointer, size_t pitch, int value, size_t width, size_t height) {
-  return set3D(plane(pointer, pitch, height).memory, value, {width, height, 1});
-}
-
-cudaError_t set(void *pointer, int value, size_t bytes) {
-  return set2D(pointer, bytes, value, bytes, 1);
+  return carryOut(describePeerCopy3D(box));
 }
 
 } // namespace
 
 cudaError_t copy(void *destination, const void *source, size_t bytes, cudaMemcpyKind kind) {
-  return copy2D(destination, bytes, source, bytes, bytes, 1, kind);
+  return carryOut(describeCopy(destination, source, bytes, kind));
 }
 
-MEMCUDA_WRAP_PTDS(cudaMemcpy, 4, answer<copy>)
-MEMCUDA_WRAP_PTDS(cudaMemcpy2D, 7, answer<copy2D>)
-MEMCUDA_WRAP_PTDS(cudaMemcpy3D, 1, answer<copy3D>)
-MEMCUDA_WRAP(cudaMemcpyPeer, 5, answer<copyPeer>)
-MEMCUDA_WRAP_PTDS(cudaMemcpy3DPeer, 1, answer<copyPeer3D>)
-MEMCUDA_WRAP_PTDS(cudaMemset, 3, answer<set>)
-MEMCUDA_WRAP_PTDS(cudaMemset2D, 5, answer<set2D>)
-MEMCUDA_WRAP_PTDS(cudaMemset3D, 3, answer<set3D>)
-
-MEMCUDA_WRAP_PTSZ(cudaMemcpyAsync, 5, answer<inStream<copy>>)
-MEMCUDA_WRAP_PTSZ(cudaMemcpy2DAsync, 8, answer<inStream<copy2D>>)
-MEMCUDA_WRAP_PTSZ(cudaMemcpy3DAsync, 2, answer<inStream<copy3D>>)
-MEMCUDA_WRAP(cudaMemcpyPeerAsync, 6, answer<inStream<copyPeer>>)
-MEMCUDA_WRAP_PTSZ(cudaMemcpy3DPeerAsync, 2, answer<inStream<copyPeer3D>>)
-MEMCUDA_WRAP_PTSZ(cudaMemsetAsync, 4, answer<inStream<set>>)
-MEMCUDA_WRAP_PTSZ(cudaMemset2DAsync, 6, answer<inStream<set2D>>)
-MEMCUDA_WRAP_PTSZ(cudaMemset3DAsync, 4, answer<inStream<set3D>>)
+MEMCUDA_WRAP_COPY(cudaMemcpy, 4, 5, describeCopy, copy)
+MEMCUDA_WRAP_COPY(cudaMemcpy2D, 7, 8, describeCopy2D, standInFor<describeCopy2D>)
+MEMCUDA_WRAP_COPY(cudaMemcpy3D, 1, 2, describeCopy3D, copy3D)
+MEMCUDA_WRAP_PLAIN_COPY(cudaMemcpyPeer, 5, 6, describePeerCopy, copyPeer)
+MEMCUDA_WRAP_COPY(cudaMemcpy3DPeer, 1, 2, describePeerCopy3D, copyPeer3D)
+MEMCUDA_WRAP_COPY(cudaMemcpy2DToArray, 8, 9, describeCopyToArray, standInFor<describeCopyToArray>)
+MEMCUDA_WRAP_COPY(cudaMemcpy2DFromArray, 8, 9, describeCopyFromArray,
+                  standInFor<describeCopyFromArray>)
+MEMCUDA_WRAP_COPY(cudaMemset, 3, 4, describeSet, standInFor<describeSet>)
+MEMCUDA_WRAP_COPY(cudaMemset2D, 5, 6, describeSet2D, standInFor<describeSet2D>)
+MEMCUDA_WRAP_COPY(cudaMemset3D, 3, 4, describeSet3D, standInFor<describeSet3D>)
 
 } // namespace memcuda::standin

@@ -18,8 +18,7 @@ bool finishEmulatedWork() {
     try {
       station->gpu->waitForStream(nullptr);
     } catch (const std::exception &error) {
-      std::fprintf(stderr, "memcuda: error: in an async launch: %s%s\n", error.what(),
-                   residency::describeLosses().c_str());
+      std::fprintf(stderr, "memcuda: error: in an async launch: %s\n", error.what());
       succeeded = false;
     }
   }

@@ -1,6 +1,6 @@
 // `__device__` and `__constant__` variables, which live in the storage that CPU kernels use.
 #include "runtime/calls/AddressMap.h"
-#include "runtime/calls/StandInInternal.h"
+#include "runtime/calls/CopyWrap.h"
 
 namespace memcuda::standin {
 namespace {
@@ -34,6 +34,21 @@ cudaError_t copyFrom(void *destination, const void *symbol, size_t bytes, size_t
   return copy(destination, variable.data() + offset, bytes, kind);
 }
 
+CopyRequest describeCopyTo(const void *, const void *source, size_t bytes, size_t,
+                           cudaMemcpyKind kind) {
+  // A direction that these calls refuse must not be made good.
+  if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost)
+    return {};
+  return {CopySide::opaque(), CopySide::plane(source, bytes, 1), {bytes, 1, 1}, kind};
+}
+
+CopyRequest describeCopyFrom(void *destination, const void *, size_t bytes, size_t,
+                             cudaMemcpyKind kind) {
+  if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice)
+    return {};
+  return {CopySide::plane(destination, bytes, 1), CopySide::opaque(), {bytes, 1, 1}, kind};
+}
+
 cudaError_t getAddress(void **address, const void *symbol) {
   std::span<std::byte> variable = hooks::variableStorage(symbol);
   if (variable.empty())
@@ -50,10 +65,8 @@ cudaError_t getSize(size_t *bytes, const void *symbol) {
 
 } // namespace
 
-MEMCUDA_WRAP_PTDS(cudaMemcpyToSymbol, 5, answer<copyTo>)
-MEMCUDA_WRAP_PTDS(cudaMemcpyFromSymbol, 5, answer<copyFrom>)
-MEMCUDA_WRAP_PTSZ(cudaMemcpyToSymbolAsync, 6, answer<inStream<copyTo>>)
-MEMCUDA_WRAP_PTSZ(cudaMemcpyFromSymbolAsync, 6, answer<inStream<copyFrom>>)
+MEMCUDA_WRAP_COPY(cudaMemcpyToSymbol, 5, 6, describeCopyTo, copyTo)
+MEMCUDA_WRAP_COPY(cudaMemcpyFromSymbol, 5, 6, describeCopyFrom, copyFrom)
 MEMCUDA_WRAP(cudaGetSymbolAddress, 2, answer<getAddress>)
 MEMCUDA_WRAP(cudaGetSymbolSize, 2, answer<getSize>)
 

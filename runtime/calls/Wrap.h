@@ -43,10 +43,6 @@ struct ParameterOf<Result(Parameters...), index>
 #define MEMCUDA_WRAP_PTSZ(name, arity, handler)                                                    \
   MEMCUDA_WRAP(name, arity, handler) MEMCUDA_WRAP_SYMBOL(name, _ptsz, arity, handler)
 
-/// The same for a call that implies the default stream.
-#define MEMCUDA_WRAP_PTDS(name, arity, handler)                                                    \
-  MEMCUDA_WRAP(name, arity, handler) MEMCUDA_WRAP_SYMBOL(name, _ptds, arity, handler)
-
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, not expressions.
 #define MEMCUDA_WRAP_SYMBOL(name, suffix, arity, handler)                                          \
   extern "C" decltype(name) __real_##name##suffix, __wrap_##name##suffix;                          \
@@ -69,3 +65,4 @@ struct ParameterOf<Result(Parameters...), index>
 #define MEMCUDA_LIST_6(item, name) MEMCUDA_LIST_5(item, name), item(name, 5)
 #define MEMCUDA_LIST_7(item, name) MEMCUDA_LIST_6(item, name), item(name, 6)
 #define MEMCUDA_LIST_8(item, name) MEMCUDA_LIST_7(item, name), item(name, 7)
+#define MEMCUDA_LIST_9(item, name) MEMCUDA_LIST_8(item, name), item(name, 8)

@@ -317,7 +317,7 @@ private:
 
   /// The host memory that blocks in place may use.
   Touched touchedInPlace(const BlockSet &blocks, const Obstacles &obstacles) const {
-    if (!footprints || !residency::Residence::isActive())
+    if (!footprints || !residency::holdsAnything())
       return {};
     if (obstacles.toCopying.empty())
       return unionOf(footprints->of(blocks, Sharing::SeparateCopies));

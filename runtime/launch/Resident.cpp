@@ -135,10 +135,8 @@ private:
       return false;
     residents.leaving = leaving(residence);
 
-    if (!fresh.empty()) {
-      residence.ledger.changeClaims(fresh, [&](Claim &claim) { claim.adopter = stay; });
-      stay->adopted |= fresh;
-    }
+    if (!fresh.empty())
+      residence.adopt(*stay, fresh);
     return true;
   }
 

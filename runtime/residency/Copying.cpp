@@ -39,7 +39,7 @@ public:
   }
 
 private:
-  bool isFill() const { return from.bytes.empty(); }
+  bool isFill() const { return copying.fillHost != nullptr; }
 
   /// The host's writes to adopted bytes are known already.
   void announceHostCopy() const {
@@ -51,6 +51,16 @@ private:
   static bool isOurs(const Residence &residence, const Operand &operand) {
     return !operand.isDevice && residence.held(operand.bytes) == operand.bytes &&
            residence.adoptedByOthers(operand.bytes, thisThread.stay).empty();
+  }
+
+  /// Launches often touch all but the edges of an array, which a copy then touches whole.
+  void adoptRest(Residence &residence, Store &store, const Operand &operand) const {
+    abi::StayState *stay = thisThread.stay;
+    ByteSet rest = operand.bytes - residence.held(operand.bytes);
+    if (!stay || operand.isHostSide || rest.empty() || adoptable(*stay, rest) != rest)
+      return;
+    store.gpu.waitForStream(copying.stream);
+    residence.adopt(*stay, rest);
   }
 
   bool readsOnGpu(const Residence &residence, const Store &store) const {
@@ -68,15 +78,18 @@ private:
     if (residence->hasEnded() || to.bytes.intersects(from.bytes))
       return false;
     Store &store = residence->storeOf(station);
+    if (!isFill() && !residence->held(from.bytes).empty())
+      adoptRest(*residence, store, from);
     bool fromGpu = readsOnGpu(*residence, store);
+    if (!residence->held(to.bytes).empty() || (fromGpu && !copying.site))
+      adoptRest(*residence, store, to);
     bool toGpu = !to.isHostSide && isOurs(*residence, to) && (isFill() || from.isDevice || fromGpu);
     // Held bytes that are written on the host must be there when the call returns.
     if (!toGpu &&
         !(fromGpu && (to.isDevice || (!copying.site && residence->held(to.bytes).empty()))))
       return false;
 
-    ByteSet windows = ByteSet(toGpu ? to.bytes.hull() : ByteRange{}) |
-                      (fromGpu ? from.bytes.hull() : ByteRange{});
+    ByteSet windows = windowsOf(toGpu, fromGpu);
     std::optional<std::vector<Home>> homes = store.house(windows);
     if (!homes)
       return false;
@@ -99,6 +112,11 @@ private:
     else if (!to.isDevice)
       credit(*residence);
     return true;
+  }
+
+  ByteSet windowsOf(bool toGpu, bool fromGpu) const {
+    return ByteSet(std::vector{toGpu ? to.bytes.hull() : ByteRange{},
+                               fromGpu ? from.bytes.hull() : ByteRange{}});
   }
 
   void enqueue(Store &store, const Residents &homes, bool toGpu, bool fromGpu) const {
@@ -142,8 +160,7 @@ private:
     bool fromGpu = isKept(from) && !(isSelfCopy && from.isHostSide);
     Store &store = residence->storeOf(station);
     ByteSet bytes = (toGpu ? to.bytes : ByteSet()) | (fromGpu ? from.bytes : ByteSet());
-    ByteSet windows = ByteSet(toGpu ? to.bytes.hull() : ByteRange{}) |
-                      (fromGpu ? from.bytes.hull() : ByteRange{});
+    ByteSet windows = windowsOf(toGpu, fromGpu);
     Residents homes;
     store.gpu.visit([&] { homes.homes = residence->expose(store, bytes, windows, site); });
     if (toGpu)
@@ -184,16 +201,6 @@ void perform(const Copying &copying) {
                   work);
 }
 
-std::vector<ByteRange> piecesOf(ByteRange range) {
-  constexpr size_t fewPieces = 4;
-  ByteSet held = Residence::isActive() ? Locked()->held(range) : ByteSet();
-  if (held.empty() || held.rangeCount() > fewPieces)
-    return {range};
-  std::vector<ByteRange> pieces(held.begin(), held.end());
-  std::ranges::copy(range - held, std::back_inserter(pieces));
-  return pieces;
-}
-
 void copyOnHost(std::byte *to, const std::byte *from, size_t bytes) {
   if (static_cast<size_t>(std::abs(addressOf(to) - addressOf(from))) < bytes)
     std::memmove(to, from, bytes);
@@ -216,49 +223,39 @@ using namespace residency;
 void copyKept(const Site &site, void *to, const void *from, Size bytes) {
   if (bytes == 0 || to == from)
     return;
-  ByteRange whole = {addressOf(to), addressOf(to) + static_cast<Address>(bytes)};
-  int64_t back = addressOf(from) - addressOf(to);
+  auto *target = static_cast<std::byte *>(to);
+  const auto *source = static_cast<const std::byte *>(from);
+  auto enqueue = [&](Gpu &gpu, int64_t toDistance, int64_t fromDistance) {
+    Copy copy = {bytesAt(addressOf(to) + toDistance), bytesAt(addressOf(from) + fromDistance),
+                 bytes};
+    gpu.queueOf(legacyStream())->copy({&copy, 1});
+  };
   reportingErrors(site, [&] {
-    for (ByteRange piece : std::abs(back) < whole.size() ? std::vector{whole} : piecesOf(whole)) {
-      auto size = static_cast<size_t>(piece.size());
-      perform({.site = &site,
-               .to = {piece},
-               .from = {ByteRange{piece.begin + back, piece.end + back}},
-               .enqueue =
-                   [&](Gpu &gpu, int64_t toDistance, int64_t fromDistance) {
-                     gpu.queueOf(legacyStream())
-                         ->copy(std::array{Copy{bytesAt(piece.begin + toDistance),
-                                                bytesAt(piece.begin + back + fromDistance), size}});
-                   },
-               .doInPlace =
-                   [&] { copyOnHost(bytesAt(piece.begin), bytesAt(piece.begin + back), size); }});
-    }
+    perform({.site = &site,
+             .to = {ByteRange{addressOf(target), addressOf(target + bytes)}},
+             .from = {ByteRange{addressOf(source), addressOf(source + bytes)}},
+             .enqueue = enqueue,
+             .doInPlace = [&] { copyOnHost(target, source, bytes); }});
   });
 }
 
 void fillKept(const Site &site, void *to, const void *pattern, Size patternBytes, Size count) {
-  ByteRange whole = {addressOf(to), addressOf(to) + static_cast<Address>(patternBytes * count)};
-  if (whole.empty())
+  std::span target(static_cast<std::byte *>(to), patternBytes * count);
+  if (target.empty())
     return;
+  // It may be an element of the target.
+  const auto *first = static_cast<const std::byte *>(pattern);
+  std::vector<std::byte> value(first, first + patternBytes);
+  auto enqueue = [&](Gpu &gpu, int64_t distance, int64_t) {
+    gpu.queueOf(legacyStream())->fill({bytesAt(addressOf(to) + distance), target.size()}, value);
+  };
+  auto fillHost = [&] { fillOnHost(target, value); };
   reportingErrors(site, [&] {
-    // It may be an element of the target.
-    const auto *first = static_cast<const std::byte *>(pattern);
-    std::vector<std::byte> value(first, first + patternBytes);
-    for (ByteRange piece : piecesOf(whole)) {
-      std::vector<std::byte> turned(patternBytes);
-      std::ranges::rotate_copy(
-          value, value.begin() + (piece.begin - whole.begin) % std::ssize(value), turned.begin());
-      auto at = [&](int64_t distance) {
-        return std::span(bytesAt(piece.begin + distance), piece.size());
-      };
-      auto fillHost = [&] { fillOnHost(at(0), turned); };
-      perform({.site = &site,
-               .to = {piece},
-               .enqueue = [&](Gpu &gpu, int64_t distance,
-                              int64_t) { gpu.queueOf(legacyStream())->fill(at(distance), turned); },
-               .doInPlace = fillHost,
-               .fillHost = fillHost});
-    }
+    perform({.site = &site,
+             .to = {ByteRange{addressOf(to), addressOf(to) + std::ssize(target)}},
+             .enqueue = enqueue,
+             .doInPlace = fillHost,
+             .fillHost = fillHost});
   });
 }
 

@@ -9,7 +9,7 @@
 namespace memcuda::residency {
 
 struct Operand {
-  /// Empty for the source of a fill.
+  /// Empty for device memory, and for the source of a fill.
   ByteSet bytes;
   /// It is device or managed memory.
   bool isDevice = false;
@@ -33,9 +33,6 @@ struct Copying {
 
 /// Kept results may stay on the GPU, and then the work may still be in its stream.
 void perform(const Copying &copying);
-
-/// Cuts `range` where its bytes start or stop being held, unless that gives many pieces.
-std::vector<ByteRange> piecesOf(ByteRange range);
 
 // On the host, with the workers' help if it is large.
 void copyOnHost(std::byte *to, const std::byte *from, size_t bytes);

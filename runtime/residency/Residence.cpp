@@ -145,6 +145,11 @@ void Residence::bringTo(Store &store, const ByteSet &bytes, SiteRecord &site) {
   store.upload(missing, site);
 }
 
+void Residence::adopt(abi::StayState &stay, const ByteSet &bytes) {
+  ledger.changeClaims(bytes, [&](Claim &claim) { claim.adopter = &stay; });
+  stay.adopted |= bytes;
+}
+
 void Residence::disown(const ByteSet &bytes) {
   ByteSet adopted = ledger.claims().select(bytes, &Claim::adopter);
   bringHome(adopted);

@@ -26,6 +26,8 @@ public:
   /// Makes `store`'s copy of housed bytes current.
   void bringTo(Store &store, const ByteSet &bytes, SiteRecord &site);
 
+  /// Nothing holds these bytes yet.
+  void adopt(abi::StayState &stay, const ByteSet &bytes);
   /// Ends the adoption of `bytes`, by whichever Stay. They go home.
   void disown(const ByteSet &bytes);
   /// Those of `bytes` that a Stay other than `own` has adopted.

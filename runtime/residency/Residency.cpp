@@ -15,6 +15,8 @@ ByteSet keptAmong(const ByteSet &bytes) {
   return Residence::isActive() ? Locked()->kept(bytes) : ByteSet();
 }
 
+bool holdsAnything() { return Residence::isActive(); }
+
 bool holdsAnyOf(const ByteSet &bytes) {
   return Residence::isActive() && !Locked()->held(bytes).empty();
 }

@@ -13,7 +13,8 @@ namespace memcuda::residency {
 
 /// Those of `bytes` that a directive keeps.
 ByteSet keptAmong(const ByteSet &bytes);
-/// Whether a directive or a Stay holds any of `bytes`.
+/// Whether a directive or a Stay holds anything, or any of `bytes`.
+bool holdsAnything();
 bool holdsAnyOf(const ByteSet &bytes);
 /// The longest kept range around `address`.
 ByteRange keptRangeAround(Address address);

@@ -99,6 +99,9 @@ void Store::download(const ByteSet &bytes) {
   ByteSet all = away(Changed::All) | byHost | bySnapshot;
   if (all.empty())
     return;
+  // The program itself may have been told of the fault.
+  if (gpu.faults() != faultsSeen)
+    throw std::runtime_error("the GPU has failed");
 
   Move move = {all - bySnapshot, homesOf(all), registrationsAmong(all),
                piecesFor(all.bytes(), executor.threads())};

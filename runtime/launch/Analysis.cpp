@@ -1,0 +1,121 @@
+#include "runtime/launch/Analysis.h"
+
+#include "runtime/launch/Machine.h"
+#include "runtime/launch/Resident.h"
+#include "runtime/residency/Residency.h"
+
+namespace memcuda {
+
+void Analysis::analyse(const std::function<void()> &waitForEarlierWork) {
+  bool followsPointers = std::ranges::any_of(table.accesses, &abi::Access::indirect);
+  bool hasBlockSections = std::ranges::any_of(
+      clauses.sections, [](const auto &section) { return section.evaluate != nullptr; });
+  if (arguments.anyOnHost() && (followsPointers || (hasBlockSections && !clauses.async)))
+    waitForEarlierWork();
+  arguments.bindBounds();
+
+  isRepeatable = !followsPointers;
+  if (std::ranges::count(table.nodes, abi::Op::Load, &abi::Node::op) == 0) {
+    derive(&memory);
+  } else if (!canIgnoreLoadedValues()) {
+    if (arguments.anyOnHost())
+      waitForEarlierWork();
+    derive(&memory);
+    isRepeatable = false;
+  }
+  memory.freeze();
+  if (footprints && memory.isChangedBy(footprints->whole()))
+    derive(nullptr);
+  check();
+}
+
+void Analysis::analyseForGraph() {
+  arguments.bindBounds();
+  derive(nullptr);
+  check();
+}
+
+void Analysis::derive(LaunchMemory *values) {
+  do {
+    if (!arguments.anyOnHost())
+      return footprints.reset();
+    footprints.emplace(KernelInputs{table, call.arguments, call.shape, values}, arguments.pointers);
+  } while (arguments.placeByFootprint(footprints->whole()));
+}
+
+/// Reading a value would stall the GPU, to narrow a footprint that stays there anyway.
+bool Analysis::canIgnoreLoadedValues() {
+  if (gpuMode() == GpuMode::None || !mayBeResident() || settings().check ||
+      clauses.placement == abi::Placement::Cpu)
+    return false;
+  derive(nullptr);
+  if (!footprints)
+    return true;
+  for (uint32_t index = 0; index < table.pointers.size(); ++index) {
+    const PointerFootprint &pointer = footprints->whole()[index];
+    bool isNeverBounded = std::ranges::any_of(table.accesses, [&](const abi::Access &access) {
+      return access.pointer == index && !access.bounded;
+    });
+    if (pointer.unbounded || pointer.doubtful || (pointer.reliesOnKept && !isNeverBounded))
+      return false;
+  }
+  constexpr int64_t fewBytes = 64 * KiB;
+  ByteSet touched = unionOf(footprints->whole()).all();
+  int64_t passing = passingAmong(clauses, touched).bytes();
+  return passing <= fewBytes && passing < touched.bytes();
+}
+
+void Analysis::check() {
+  if (footprints)
+    strays = checkBounds(*footprints, site);
+  for (size_t index = 0; index < table.pointers.size(); ++index)
+    if (table.pointers[index].escapes && arguments.pointers[index].tracked)
+      residency::noteEscapedAddress();
+  obstacles = findObstacles(call, arguments, footprints ? &*footprints : nullptr);
+}
+
+void Analysis::leaveInPlace(const std::vector<bool> &pointers) {
+  isRepeatable = false;
+  for (size_t index = 0; index < pointers.size(); ++index)
+    arguments.pointers[index].tracked = arguments.pointers[index].tracked && !pointers[index];
+  if (footprints)
+    derive(footprints->inputs().memory);
+}
+
+std::vector<PointerTraits> Analysis::traits() const {
+  std::vector<PointerTraits> result = arguments.traits();
+  for (size_t index = 0; index < result.size(); ++index)
+    result[index].doubtful = strays[index] || footprints->whole()[index].doubtful;
+  return result;
+}
+
+ByteSet Analysis::contestedBytes() const {
+  ByteSet bytes;
+  if (gpuMode() == GpuMode::Cuda)
+    for (uint32_t index : table.writtenVariables) {
+      std::span<std::byte> storage = call.kernel->variables[index].storage;
+      bytes |= ByteRange{addressOf(storage.data()), addressOf(storage.data() + storage.size())};
+    }
+  if (obstacles.followsHostPointers)
+    bytes |= arguments.sectionsTouched().written();
+  if (!footprints)
+    return bytes;
+  for (const PointerFootprint &pointer : footprints->whole()) {
+    if (gpuMode() != GpuMode::None && pointer.hasAtomics && pointer.unbounded)
+      return allMemory;
+    bytes |= pointer.unsure;
+  }
+  return bytes;
+}
+
+bool Analysis::areIndependent(const BlockSet &first, const BlockSet &second) const {
+  auto written = [&](const BlockSet &blocks) {
+    return unionOf(footprints->of(blocks, Sharing::SeparateCopies)).written();
+  };
+  auto isUntracked = [](const HostPointer &pointer) { return !pointer.tracked && pointer.value; };
+  return table.usedVariables.empty() && std::ranges::none_of(arguments.pointers, isUntracked) &&
+         !hasStrays() && !obstacles.followsHostPointers &&
+         !written(first).intersects(written(second));
+}
+
+} // namespace memcuda

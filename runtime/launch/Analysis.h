@@ -1,0 +1,52 @@
+// What one launch will touch.
+#pragma once
+
+#include "runtime/launch/Checks.h"
+#include "runtime/launch/ConstantMemory.h"
+
+namespace memcuda {
+
+class Analysis {
+public:
+  Analysis(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site)
+      : arguments(call, clauses), clauses(clauses), call(call), table(*call.kernel->table),
+        site(site), memory(*call.kernel, clauses.stream) {}
+
+  /// Derives and checks the footprints. It calls `waitForEarlierWork` before it reads memory.
+  void analyse(const std::function<void()> &waitForEarlierWork);
+  /// The same for a launch that runs later, so that no value in memory means anything yet.
+  void analyseForGraph();
+  /// These pointers no longer get footprints, and the GPU is given their own values.
+  void leaveInPlace(const std::vector<bool> &pointers);
+
+  std::vector<PointerTraits> traits() const;
+  bool hasStrays() const { return std::ranges::count(strays, true) > 0; }
+  /// Where another thread's launch must not work at the same time, since one of the two may be
+  /// working on a copy.
+  ByteSet contestedBytes() const;
+  /// Whether two parts of the grid may run at once, each on its own memory.
+  bool areIndependent(const BlockSet &first, const BlockSet &second) const;
+
+  Arguments arguments;
+  /// Only if some pointer is host memory.
+  std::optional<LaunchFootprints> footprints;
+  /// Per pointer: whether the kernel may reach pages that do not exist.
+  std::vector<bool> strays;
+  Obstacles obstacles;
+  /// Whether the footprints rest on nothing but the arguments and the clauses.
+  bool isRepeatable = true;
+
+private:
+  /// Without `values`, whatever the kernel loads is unknown.
+  void derive(LaunchMemory *values);
+  bool canIgnoreLoadedValues();
+  void check();
+
+  const abi::Clauses &clauses;
+  const KernelCall &call;
+  const abi::KernelTable &table;
+  SiteRecord &site;
+  ConstantMemory memory;
+};
+
+} // namespace memcuda

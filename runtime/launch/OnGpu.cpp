@@ -1,0 +1,180 @@
+#include "runtime/launch/OnGpu.h"
+
+#include "runtime/launch/Machine.h"
+#include "runtime/support/Text.h"
+
+#include <utility>
+
+namespace memcuda {
+namespace {
+
+std::string shortageText(const PassOutcome &outcome, const Station &station) {
+  std::string limit = station.pool.limit == INT64_MAX
+                          ? "is free of the GPU's " + sizeText(station.gpu->memoryBytes())
+                          : "is free of the " + sizeText(station.pool.limit) +
+                                " that MEMCUDA_GPU_MEMORY allows";
+  return "its smallest part needs " + sizeText(outcome.bytesNeeded) +
+         " of GPU memory, which is more than " + limit;
+}
+
+} // namespace
+
+void GpuRoutes::capture() {
+  if (analysis.obstacles.needsOwnAddresses()) {
+    const std::string &why = analysis.obstacles.toCopying;
+    throw std::runtime_error("it cannot be captured into a graph, because " +
+                             (why.empty() ? "it follows pointers to host memory" : why));
+  }
+  if (analysis.footprints)
+    captureResident(residentLaunch());
+  else
+    runAsItIs({{{0, 0, 0}, call.shape.grid}}, /*waits=*/false);
+}
+
+BlockSet GpuRoutes::run(const BlockSet &blocks, BlockSet &onCpu, bool mayCrawl) {
+  crawls = mayCrawl;
+  if (blocks.empty())
+    return {};
+  if (analysis.obstacles.needsOwnAddresses())
+    return runPartlyInPlace(blocks);
+  PassOutcome outcome = runWhereDataFits(blocks, onCpu);
+  if (outcome.left.empty())
+    return {};
+  problem = shortageText(outcome, *station);
+  // Earlier passes may still be in the stream, and must end before anything else follows.
+  station->gpu->waitForStream(clauses.stream);
+  return crawls ? runPartlyInPlace(outcome.left) : outcome.left;
+}
+
+BlockSet GpuRoutes::runPartlyInPlace(BlockSet blocks) {
+  getReady(/*waits=*/true);
+  InPlace inPlace(*station->gpu, analysis);
+  if (analysis.obstacles.needsOwnAddresses() && !inPlace.addWhatCannotMove(counters)) {
+    problem = "the memory that the GPU would have to work on in place cannot be pinned";
+    return blocks;
+  }
+  try {
+    while (!blocks.empty()) {
+      if (!problem.empty()) {
+        if (!crawls || !analysis.footprints || !inPlace.addWidestArray(blocks, counters))
+          break;
+        site.warnOnce("too large", "the GPU works on an array in place, because " + problem);
+      }
+      BlockSet none;
+      PassOutcome outcome = runWhereDataFits(blocks, none);
+      station->gpu->waitForStream(clauses.stream);
+      blocks = std::move(outcome.left);
+      problem = blocks.empty() ? "" : shortageText(outcome, *station);
+    }
+  } catch (...) {
+    // The registrations must outlast whatever did start.
+    std::ignore = failureOf([&] { station->gpu->waitForStream(clauses.stream); });
+    throw;
+  }
+  inPlace.finish();
+  return blocks;
+}
+
+PassOutcome GpuRoutes::runWhereDataFits(const BlockSet &blocks, BlockSet &onCpu) {
+  if (!analysis.footprints) {
+    if (!clauses.async)
+      residency::awaitExposedData();
+    runAsItIs(blocks, !clauses.async);
+    return {};
+  }
+  if (auto outcome = runResident(residentLaunch(), blocks, [&] { getReady(/*waits=*/true); }))
+    return *outcome;
+  if (call.kernel->table->effects.readsTextures)
+    residency::awaitExposedData();
+  if (blocks == BlockSet{analysis.footprints->grid()})
+    if (PinnedRoutes *routes = PinnedRoutes::of(site, call, analysis))
+      return runOnPinned(*routes);
+  return runOnCopies(blocks, onCpu);
+}
+
+void GpuRoutes::runAsItIs(const BlockSet &blocks, bool waits) {
+  std::unique_ptr<Queue> stream = station->gpu->queueOf(clauses.stream);
+  stream->run(call, blocks);
+  counters.chunks += blocks.size();
+  counters.blocksOnGpu += blockCount(blocks);
+  if (waits)
+    stream->finish();
+}
+
+PassOutcome GpuRoutes::runOnPinned(PinnedRoutes &routes) {
+  using Route = PinnedRoutes::Route;
+  using Clock = std::chrono::steady_clock;
+  const LaunchFootprints &footprints = *analysis.footprints;
+  BlockBox grid = footprints.grid();
+  BlockSet rest = {grid};
+  BlockSet none;
+  auto runInPlace = [&](const BlockSet &blocks) {
+    runAsItIs(blocks, !clauses.async);
+    Touched touched = unionOf(footprints.of(blocks, Sharing::AllBlocksOneCopy));
+    counters.bytesToGpu += touched.read.bytes();
+    counters.bytesFromGpu += touched.written().bytes();
+  };
+  if (clauses.async && routes.best() == Route::Copies)
+    return runOnCopies(rest, none);
+  getReady(/*waits=*/!clauses.async);
+  if (clauses.async)
+    return runInPlace(rest), PassOutcome{};
+
+  Route route = routes.next();
+  auto traffic = static_cast<double>(trafficOf(footprints.whole()));
+  uint64_t few = std::max<uint64_t>(grid.count() / 32, 2 * station->gpu->multiprocessors());
+  // A trial of a small launch would only measure the time that a kernel takes to start.
+  if (route == Route::Trial && traffic > 64 * MiB && 2 * few < grid.count() && mayCut()) {
+    Clock::time_point start = Clock::now();
+    runInPlace(blocksBetween(grid, 0, few, rowMajor));
+    rest = blocksBetween(grid, few, grid.count(), rowMajor);
+    double part = static_cast<double>(few) / static_cast<double>(grid.count());
+    if (!routes.passesTrial((Clock::now() - start) / (traffic * part)))
+      return runOnCopies(rest, none);
+    traffic *= 1 - part;
+  }
+
+  Clock::time_point start = Clock::now();
+  PassOutcome outcome;
+  if (route == Route::Copies)
+    outcome = runOnCopies(rest, none);
+  else
+    runInPlace(rest);
+  if (outcome.left.empty())
+    routes.record(route, (Clock::now() - start) / traffic);
+  return outcome;
+}
+
+PassOutcome GpuRoutes::runOnCopies(const BlockSet &blocks, BlockSet &onCpu) {
+  const LaunchFootprints &footprints = *analysis.footprints;
+  Touched all = unionOf(footprints.whole());
+  // Atomics need the range lock until their results are back.
+  bool staysInStream = clauses.async && onCpu.empty() && !residency::holdsAnyOf(all.all()) &&
+                       std::ranges::none_of(footprints.whole(), &PointerFootprint::hasAtomics);
+  getReady(/*waits=*/!staysInStream);
+  PassOptions options = {
+      .stream = staysInStream ? std::optional(clauses.stream) : std::nullopt,
+      .chunkBytes = settings().chunkBytes,
+      .memoryLimit = settings().gpuMemory,
+      .makeRoom = [&](int64_t bytes) { return residency::makeRoom(*station, bytes); }};
+  if (!onCpu.empty() && analysis.areIndependent(blocks, onCpu))
+    options.alongsideOnCpu = std::exchange(onCpu, {});
+
+  // Even what is about to be overwritten comes home, since the launch may yet fail to start.
+  residency::HostWork work(all.all(), all.written());
+  PassOutcome outcome = runPasses(Machine::get().executor, *station, call, footprints,
+                                  analysis.traits(), blocks, std::move(options), counters);
+  work.finish();
+  return outcome;
+}
+
+bool GpuRoutes::mayCut() const {
+  return !call.kernel->table->chunkObstacle && station->gpu->canRunParts(call);
+}
+
+ResidentLaunch GpuRoutes::residentLaunch() const {
+  return {clauses, call, analysis.arguments, *analysis.footprints, analysis.traits(), station, site,
+          counters, hints, analysis.isRepeatable};
+}
+
+} // namespace memcuda

@@ -1,0 +1,48 @@
+// The routes of blocks that run on the GPU.
+#pragma once
+
+#include "runtime/launch/Analysis.h"
+#include "runtime/launch/InPlace.h"
+#include "runtime/launch/PinnedRoutes.h"
+#include "runtime/launch/Resident.h"
+
+namespace memcuda {
+
+class GpuRoutes {
+public:
+  /// `getReady` locks the contested bytes, after earlier work if it is told to wait for that.
+  GpuRoutes(const abi::Clauses &clauses, const KernelCall &call, Analysis &analysis,
+            std::shared_ptr<Station> station, SiteRecord &site, Counters &counters, Hints hints,
+            std::function<void(bool waits)> getReady)
+      : clauses(clauses), call(call), analysis(analysis), station(std::move(station)), site(site),
+        counters(counters), hints(hints), getReady(std::move(getReady)) {}
+
+  void capture();
+
+  /// Gives back the blocks that it could not run, and in `problem` why. It takes the blocks of
+  /// `onCpu` too, if they can run meanwhile. With `mayCrawl`, arrays that do not fit stay in place.
+  BlockSet run(const BlockSet &blocks, BlockSet &onCpu, bool mayCrawl);
+
+  std::string problem;
+
+private:
+  PassOutcome runWhereDataFits(const BlockSet &blocks, BlockSet &onCpu);
+  void runAsItIs(const BlockSet &blocks, bool waits);
+  PassOutcome runOnPinned(PinnedRoutes &routes);
+  PassOutcome runOnCopies(const BlockSet &blocks, BlockSet &onCpu);
+  BlockSet runPartlyInPlace(BlockSet blocks);
+  ResidentLaunch residentLaunch() const;
+  bool mayCut() const;
+
+  const abi::Clauses &clauses;
+  const KernelCall &call;
+  Analysis &analysis;
+  const std::shared_ptr<Station> station;
+  SiteRecord &site;
+  Counters &counters;
+  Hints hints;
+  std::function<void(bool waits)> getReady;
+  bool crawls = false;
+};
+
+} // namespace memcuda
