@@ -17,8 +17,8 @@ public:
   MovedArguments(const CopyRequest &request, int64_t toDistance, int64_t fromDistance)
       : request(request), toDistance(toDistance), fromDistance(fromDistance) {}
 
-  template <typename Other> Other operator()(Other argument) { return argument; }
-  cudaMemcpyKind operator()(cudaMemcpyKind) { return cudaMemcpyDefault; }
+  template <typename Other> Other operator()(Other argument) const { return argument; }
+  cudaMemcpyKind operator()(cudaMemcpyKind) const { return cudaMemcpyDefault; }
   void *operator()(void *to) const { return bytesAt(addressOf(to) + toDistance); }
   /// A variable is named by a pointer of this type too.
   const void *operator()(const void *from) const {

@@ -25,6 +25,8 @@ private:
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
 };
 
+void unregister(void *pinned) { succeeded(cudaHostUnregister(pinned)); }
+
 class CudaGpu : public Gpu, Twins {
 public:
   explicit CudaGpu(int ordinal) : ordinal(ordinal) {
@@ -64,7 +66,23 @@ public:
 
   std::shared_ptr<void> pin(std::byte *memory, size_t bytes) override {
     checkCuda(cudaHostRegister(memory, bytes, cudaHostRegisterMapped), "pinning staging memory");
-    return {memory, [](void *pinned) { succeeded(cudaHostUnregister(pinned)); }};
+    return {memory, unregister};
+  }
+
+  Pinning pinProgramMemory(std::span<std::byte> memory, bool isWritten) override {
+    auto attempt = [&](unsigned flags) {
+      return cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterMapped | flags);
+    };
+    cudaError_t status = attempt(0);
+    if (!succeeded(status) && status != cudaErrorHostMemoryAlreadyRegistered && !isWritten)
+      status = attempt(cudaHostRegisterReadOnly);
+    if (!succeeded(status))
+      return {nullptr, status == cudaErrorHostMemoryAlreadyRegistered};
+    std::shared_ptr<void> registration(memory.data(), unregister);
+    void *onDevice = nullptr;
+    bool isInPlace = succeeded(cudaHostGetDevicePointer(&onDevice, memory.data(), 0)) &&
+                     onDevice == memory.data();
+    return {isInPlace ? registration : nullptr};
   }
 
   std::unique_ptr<Queue> makeQueue() override { return makeCudaQueue(*this); }

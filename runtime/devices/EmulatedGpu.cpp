@@ -266,6 +266,13 @@ std::shared_ptr<void> EmulatedGpu::backAddresses(std::byte *first, int64_t bytes
           }};
 }
 
+Gpu::Pinning EmulatedGpu::pinProgramMemory(std::span<std::byte> memory, bool) {
+  Address first = addressOf(memory.data());
+  if (injected(Operation::Allocate) || !isMapped({first, first + std::ssize(memory)}))
+    return {};
+  return {std::shared_ptr<void>(memory.data(), [](void *) {})};
+}
+
 uint64_t EmulatedGpu::identify(ProgramStream stream) {
   thread_local const char threadMark = 0;
   bool isPerThread = addressOf(stream) == 2;

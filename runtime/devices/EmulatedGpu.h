@@ -30,6 +30,7 @@ public:
   std::shared_ptr<void> backAddresses(std::byte *first, int64_t bytes) override;
   int64_t granuleBytes() override { return pageBytes; }
   std::shared_ptr<void> pin(std::byte *, size_t) override { return nullptr; }
+  Pinning pinProgramMemory(std::span<std::byte> memory, bool isWritten) override;
   std::unique_ptr<Queue> makeQueue() override;
   std::unique_ptr<Queue> queueOf(ProgramStream stream) override;
   void waitForStream(ProgramStream stream) override;

@@ -104,6 +104,13 @@ public:
 
   /// Lets the GPU reach host pages, until the result is dropped.
   virtual std::shared_ptr<void> pin(std::byte *memory, size_t bytes) = 0;
+  struct Pinning {
+    /// Null if it failed.
+    std::shared_ptr<void> registration;
+    bool overlapsAnother = false;
+  };
+  /// The same for memory that may be read-only, or not fit to be pinned.
+  virtual Pinning pinProgramMemory(std::span<std::byte> memory, bool isWritten) = 0;
   virtual std::unique_ptr<Queue> makeQueue() = 0;
 
   /// A queue whose work goes into one of the program's streams.

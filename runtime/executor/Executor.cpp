@@ -1,5 +1,7 @@
 #include "runtime/executor/Executor.h"
 
+#include "runtime/support/Failure.h"
+
 #include <numeric>
 
 namespace memcuda {
@@ -26,10 +28,7 @@ void end(const PlanRun &run, const Step &step, Slot &slot) {
 
 /// For use while another error is on its way: the queue's work must end before its memory goes.
 void finishQuietly(Queue &queue) noexcept {
-  try {
-    queue.finish();
-  } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): the first error is reported.
-  }
+  failureOf([&] { queue.finish(); });
 }
 
 Transfer partOf(Transfer upload, ByteRange range) {

@@ -1,5 +1,7 @@
 #include "runtime/executor/Workers.h"
 
+#include "runtime/support/Failure.h"
+
 #include <condition_variable>
 #include <csignal>
 #include <pthread.h>
@@ -9,15 +11,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-
-template <class Action> std::exception_ptr failureOf(Action action) {
-  try {
-    action();
-    return nullptr;
-  } catch (...) {
-    return std::current_exception();
-  }
-}
 
 /// One ring ends one wait, in whichever order they come.
 class Alarm {

@@ -26,6 +26,11 @@ bool isOnHost(MemoryRegion region) {
   return region.kind == MemoryKind::Pageable || region.kind == MemoryKind::Pinned;
 }
 
+bool namesHostMemory(const Section &section) {
+  Address first = section.bytes.hull().begin;
+  return first >= pageBytes && isOnHost(classify(first));
+}
+
 } // namespace
 
 KernelCall packCall(const Kernel &kernel, const Shape &shape, void **arguments) {
@@ -145,6 +150,26 @@ void Arguments::bindBounds() {
     pointers[index].allocation = allocationOf(index);
     pointers[index].kept = residency::keptRangeAround(pointers[index].value);
   }
+}
+
+Touched Arguments::sectionsTouched() const {
+  Touched touched;
+  for (const Section &section : sections) {
+    if (!namesHostMemory(section))
+      continue;
+    touched.read |= section.intent == abi::Intent::Out ? ByteSet() : section.bytes;
+    touched.unsure |= section.intent == abi::Intent::In ? ByteSet() : section.bytes;
+  }
+  return touched;
+}
+
+bool Arguments::hasSectionOfNoArgument() const {
+  return std::ranges::any_of(sections, [&](const Section &section) {
+    auto ownsIt = [&](const HostPointer &pointer) {
+      return std::ranges::count(pointer.sections, &section) > 0;
+    };
+    return std::ranges::none_of(pointers, ownsIt) && namesHostMemory(section);
+  });
 }
 
 ByteRange Arguments::allocationOf(size_t pointer) const {

@@ -36,8 +36,15 @@ public:
   /// After `bindBounds`.
   std::vector<PointerTraits> traits() const;
 
+  /// What the sections of host memory allow, to whichever pointer.
+  Touched sectionsTouched() const;
+  /// Such a section can only be reached through a pointer that the kernel loads.
+  bool hasSectionOfNoArgument() const;
+
   std::vector<HostPointer> pointers;
   std::vector<MemoryRegion> regions;
+  /// One for each of the clauses' sections.
+  std::vector<Section> sections;
 
 private:
   void place(size_t pointer, MemoryRegion region);
@@ -48,7 +55,6 @@ private:
 
   const KernelCall &call;
   const abi::Clauses &clauses;
-  std::vector<Section> sections;
 };
 
 } // namespace memcuda

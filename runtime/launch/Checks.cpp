@@ -70,22 +70,28 @@ void addProbes(const HostPointer &pointer, const PointerFootprint &footprint,
 
 struct Targets {
   bool device = false;
-  bool host = false;
+  bool section = false;
+  /// Host memory that no section names.
+  bool otherHost = false;
 };
 
 /// What the words that a kernel reads from host memory would point at, if they were pointers.
-Targets targetsOf(const ByteSet &table) {
+Targets targetsOf(const ByteSet &table, const ByteSet &sections) {
   constexpr Address wordBytes = sizeof(Address);
   constexpr int64_t batchBytes = 64 * KiB;
   Targets targets;
   std::unordered_set<Address> seenPages;
   auto examine = [&](Address word) {
+    if (allMemory.contains(word) && !sections.overlapping({word - 1, word + 1}).empty()) {
+      targets.section = true;
+      return;
+    }
     if (word < pageBytes || word >= Address{1} << 57 || !seenPages.insert(word / pageBytes).second)
       return;
     MemoryKind kind = classify(word).kind;
     targets.device = targets.device || kind == MemoryKind::Device;
     if (kind == MemoryKind::Pageable || kind == MemoryKind::Pinned)
-      targets.host = targets.host || areReadable({&word, 1});
+      targets.otherHost = targets.otherHost || areReadable({&word, 1});
   };
   std::vector<Address> words;
   for (ByteRange range : table) {
@@ -207,6 +213,11 @@ Obstacles findObstacles(const KernelCall &call, const Arguments &arguments,
   const abi::KernelTable &table = *call.kernel->table;
   bool hasGpu = gpuMode() != GpuMode::None;
   Obstacles obstacles = {.toCpu = obstacleToCpu(*call.kernel)};
+  ByteSet sections;
+  if (std::ranges::any_of(table.accesses, &abi::Access::indirect)) {
+    sections = arguments.sectionsTouched().all();
+    obstacles.followsHostPointers = arguments.hasSectionOfNoArgument();
+  }
   for (uint32_t index = 0; index < table.pointers.size(); ++index) {
     if (hasGpu && arguments.regions[index].kind == MemoryKind::Device && isUsed(table, index))
       setOnce(obstacles.toCpu, argumentText(table, index) + " is device memory");
@@ -219,6 +230,7 @@ Obstacles findObstacles(const KernelCall &call, const Arguments &arguments,
 
     const abi::Pointer &pointer = table.pointers[index];
     const PointerFootprint &footprint = footprints->whole()[index];
+    obstacles.isUnbounded = obstacles.isUnbounded || footprint.unbounded;
     if (footprint.unbounded)
       setOnce(obstacles.toCopying, "nothing bounds the access through " +
                                        argumentText(table, index) + " at " +
@@ -230,18 +242,24 @@ Obstacles findObstacles(const KernelCall &call, const Arguments &arguments,
                                        lineText(pointer.escapesAt));
     if (footprint.indirect) {
       residency::bringHome(footprint.read);
-      Targets targets = targetsOf(footprint.read);
+      Targets targets = targetsOf(footprint.read, sections);
       std::string loaded = "a pointer loaded from " + argumentText(table, index);
-      if (targets.host)
+      // A word that looks like a pointer need not be one that the kernel follows.
+      obstacles.followsHostPointers = obstacles.followsHostPointers || targets.section;
+      obstacles.isUnbounded =
+          obstacles.isUnbounded || (targets.otherHost && !obstacles.followsHostPointers);
+      if (targets.otherHost)
         setOnce(obstacles.toCopying, "nothing bounds the access through " + loaded + " at " +
-                                         lineText(footprint.indirect->where));
+                                         lineText(footprint.indirect->where) +
+                                         " (add clauses for what the pointers lead to)");
       if (targets.device && hasGpu)
         setOnce(obstacles.toCpu, loaded + " is device memory");
     }
   }
 
   // Only a copy can be padded, so a launch that must run in place would fault.
-  for (size_t index = 0; !obstacles.toCopying.empty() && index < table.pointers.size(); ++index)
+  for (size_t index = 0;
+       footprints && !obstacles.toCopying.empty() && index < table.pointers.size(); ++index)
     if (!endsExist(footprints->whole()[index].certainReads))
       setOnce(obstacles.toCpu,
               "the kernel reads unmapped memory through " + argumentText(table, index));

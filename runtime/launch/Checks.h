@@ -21,6 +21,12 @@ std::vector<bool> checkBounds(const LaunchFootprints &footprints, SiteRecord &si
 struct Obstacles {
   std::string toCopying;
   std::string toCpu;
+  /// Nothing says which memory it touches, so the GPU cannot work in place either.
+  bool isUnbounded = false;
+  /// It loads pointers that lead into its sections.
+  bool followsHostPointers = false;
+
+  bool needsOwnAddresses() const { return !toCopying.empty() || followsHostPointers; }
 };
 
 /// `footprints` may be null if no pointer is host memory.

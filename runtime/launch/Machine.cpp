@@ -3,6 +3,7 @@
 #include "runtime/calls/StandIn.h"
 #include "runtime/devices/CudaGpu.h"
 #include "runtime/devices/EmulatedGpu.h"
+#include "runtime/launch/InPlace.h"
 #include "runtime/residency/Residency.h"
 
 #include <atomic>
@@ -46,8 +47,13 @@ GpuMode gpuMode() {
 bool cudaHasEnded() { return cudaEnded; }
 
 MemoryRegion classify(Address address) {
-  if (gpuMode() == GpuMode::Cuda)
-    return classifyWithCuda(address);
+  if (gpuMode() == GpuMode::Cuda) {
+    MemoryRegion region = classifyWithCuda(address);
+    // The second look catches a registration that has ended since the first.
+    if (region.kind == MemoryKind::Pinned)
+      return isBrieflyPinned(address) ? MemoryRegion{} : classifyWithCuda(address);
+    return region;
+  }
   if (ByteRange reserved = EmulatedGpu::reservationAround(address); !reserved.empty())
     return {MemoryKind::Device, static_cast<uintptr_t>(reserved.begin),
             static_cast<uintptr_t>(reserved.end)};

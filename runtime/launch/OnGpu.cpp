@@ -1,6 +1,7 @@
 #include "runtime/launch/OnGpu.h"
 
 #include "runtime/launch/Machine.h"
+#include "runtime/support/Failure.h"
 #include "runtime/support/Text.h"
 
 #include <utility>
@@ -9,10 +10,10 @@ namespace memcuda {
 namespace {
 
 std::string shortageText(const PassOutcome &outcome, const Station &station) {
-  std::string limit = station.pool.limit == INT64_MAX
-                          ? "is free of the GPU's " + sizeText(station.gpu->memoryBytes())
-                          : "is free of the " + sizeText(station.pool.limit) +
-                                " that MEMCUDA_GPU_MEMORY allows";
+  std::string limit =
+      station.pool.limit == INT64_MAX
+          ? "is free"
+          : "is free of the " + sizeText(station.pool.limit) + " that MEMCUDA_GPU_MEMORY allows";
   return "its smallest part needs " + sizeText(outcome.bytesNeeded) +
          " of GPU memory, which is more than " + limit;
 }
@@ -68,7 +69,7 @@ BlockSet GpuRoutes::runPartlyInPlace(BlockSet blocks) {
     }
   } catch (...) {
     // The registrations must outlast whatever did start.
-    std::ignore = failureOf([&] { station->gpu->waitForStream(clauses.stream); });
+    failureOf([&] { station->gpu->waitForStream(clauses.stream); });
     throw;
   }
   inPlace.finish();
@@ -117,12 +118,15 @@ PassOutcome GpuRoutes::runOnPinned(PinnedRoutes &routes) {
   if (clauses.async && routes.best() == Route::Copies)
     return runOnCopies(rest, none);
   getReady(/*waits=*/!clauses.async);
-  if (clauses.async)
-    return runInPlace(rest), PassOutcome{};
+  if (clauses.async) {
+    runInPlace(rest);
+    return {};
+  }
 
   Route route = routes.next();
   auto traffic = static_cast<double>(trafficOf(footprints.whole()));
-  uint64_t few = std::max<uint64_t>(grid.count() / 32, 2 * station->gpu->multiprocessors());
+  uint64_t few =
+      std::max<uint64_t>(grid.count() / 32, uint64_t{2} * station->gpu->multiprocessors());
   // A trial of a small launch would only measure the time that a kernel takes to start.
   if (route == Route::Trial && traffic > 64 * MiB && 2 * few < grid.count() && mayCut()) {
     Clock::time_point start = Clock::now();
@@ -173,8 +177,9 @@ bool GpuRoutes::mayCut() const {
 }
 
 ResidentLaunch GpuRoutes::residentLaunch() const {
-  return {clauses, call, analysis.arguments, *analysis.footprints, analysis.traits(), station, site,
-          counters, hints, analysis.isRepeatable};
+  return {
+      clauses,  call,  analysis.arguments,   *analysis.footprints, analysis.traits(), station, site,
+      counters, hints, analysis.isRepeatable};
 }
 
 } // namespace memcuda

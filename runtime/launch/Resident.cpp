@@ -27,8 +27,8 @@ Outreach outreachOf(const KernelCall &call, const Arguments &arguments) {
       return Outreach::Host;
     MemoryKind kind = arguments.regions[access.pointer].kind;
     bool reads = access.kind == abi::AccessKind::Read;
-    if (kind == MemoryKind::Managed ||
-        (kind == MemoryKind::Pinned && !arguments.pointers[access.pointer].tracked))
+    const HostPointer &pointer = arguments.pointers[access.pointer];
+    if (kind != MemoryKind::Device && !pointer.tracked && pointer.value != 0)
       return Outreach::Host;
     if (kind == MemoryKind::Device)
       outreach = std::max(outreach, reads ? Outreach::ReadsDevice : Outreach::WritesDevice);
@@ -314,11 +314,10 @@ private:
 
 bool mayBeResident() { return thisThread.stay || Residence::isActive(); }
 
-int64_t passingBytes(const abi::Clauses &clauses, const Footprint &footprint) {
-  ByteSet touched = unionOf(footprint).all();
+ByteSet passingAmong(const abi::Clauses &clauses, ByteSet touched) {
   if (const abi::StayState *stay = adopterFor(clauses))
     touched -= adoptable(*stay, touched);
-  return (touched - Locked()->held(touched)).bytes();
+  return touched - Locked()->held(touched);
 }
 
 std::optional<PassOutcome> runResident(const ResidentLaunch &launch, const BlockSet &blocks,

@@ -29,8 +29,8 @@ struct ResidentLaunch {
 /// Whether this thread's launches may find or leave data on a GPU.
 bool mayBeResident();
 
-/// How many bytes of a footprint would not stay.
-int64_t passingBytes(const abi::Clauses &clauses, const Footprint &footprint);
+/// Those of a launch's bytes that would not stay.
+ByteSet passingAmong(const abi::Clauses &clauses, ByteSet touched);
 
 /// Runs the blocks, except those that it gives back. Nothing if none of their data would stay, or
 /// if it does not fit. `getReady` waits for earlier work and locks the contested bytes. It is not

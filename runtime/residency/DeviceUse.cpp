@@ -18,6 +18,20 @@ Accesses accessesOf(const RangeList &use) {
   return {use.bytesWith(Role::ReadOnly), use.bytesWith(Role::Written)};
 }
 
+/// The statement has one pointer for all the sections that it is the base of.
+void shareDistances(RangeList &use) {
+  for (RangeList::Named &range : use.ranges) {
+    for (const RangeList::Named &other : use.ranges) {
+      if (other.base != range.base || other.bytes.empty())
+        continue;
+      if (!range.bytes.empty() && range.distance != other.distance)
+        throw std::runtime_error("sections '" + std::string(range.text) + "' and '" + other.text +
+                                 "' are too far apart to share a device address");
+      range.distance = other.distance;
+    }
+  }
+}
+
 void begin(RangeList &use) {
   refuseForkedChild();
   std::shared_ptr<Station> station = Machine::get().currentGpu();
@@ -35,6 +49,7 @@ void begin(RangeList &use) {
     for (RangeList::Named &range : use.ranges)
       if (!range.bytes.empty())
         range.distance = homes.homeOf(range.bytes)->distance;
+    shareDistances(use);
     if (thisThread.captures == 0)
       store.work.orderAllStreamsBefore(accesses);
   });
