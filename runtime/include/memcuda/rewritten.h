@@ -1,6 +1,7 @@
 // Everything that rewritten source may call.
 #pragma once
 
+#include <memcuda/announce.h>
 #include <memcuda/launch.h>
 #include <memcuda/pinned.h>
 #include <memcuda/residency.h>

@@ -1,0 +1,493 @@
+#include "rewriter/residency/HostLoops.h"
+
+#include "rewriter/emission/AbiText.h"
+#include "rewriter/residency/Announcements.h"
+#include "rewriter/sites/Expressions.h"
+#include "rewriter/sites/Library.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/StmtCXX.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <set>
+
+using namespace clang;
+using llvm::formatv;
+
+namespace memcuda::unasked {
+namespace {
+
+using Text = std::optional<std::string>;
+
+std::optional<int64_t> constantValue(const Expr *expression, const ASTContext &context) {
+  Expr::EvalResult result;
+  if (!expression || !expression->EvaluateAsInt(result, context))
+    return std::nullopt;
+  return result.Val.getInt().tryExtValue();
+}
+
+const VarDecl *variableIn(const Expr *expression) {
+  return expression ? variableNamedBy(*expression->IgnoreParenImpCasts()) : nullptr;
+}
+
+/// The variable or the field that an lvalue names, if no other name can mean the same object.
+const ValueDecl *nameOf(const Expr &lvalue) {
+  const Expr *plain = lvalue.IgnoreParenImpCasts();
+  const ValueDecl *name = variableNamedBy(*plain);
+  if (const auto *member = dyn_cast<MemberExpr>(plain); member && !name) {
+    const auto *field = dyn_cast<FieldDecl>(member->getMemberDecl());
+    name = field && !field->getParent()->isUnion() ? field : nullptr;
+  }
+  return name && !name->getType()->isReferenceType() ? name : nullptr;
+}
+
+QualType writtenType(const Touch &write) {
+  QualType type = write.operand->IgnoreParenImpCasts()->getType();
+  if (write.throughPointer && !type->isArrayType())
+    type = type->isPointerType() ? type->getPointeeType() : QualType();
+  if (!type.isNull() && write.reach == Reach::Elements && !containerElement(type).isNull())
+    type = containerElement(type);
+  return type.isNull() ? type : QualType(type->getBaseElementTypeUnsafe(), 0);
+}
+
+/// Whether an object of type `outer` may be, or have as a part, one of type `inner`.
+bool mayHold(QualType outer, QualType inner, const ASTContext &context) {
+  if (outer.isNull() || outer->isVoidType() || context.hasSameUnqualifiedType(outer, inner))
+    return true;
+  const CXXRecordDecl *record = outer->getAsCXXRecordDecl();
+  if (!record)
+    return outer->isPointerType()
+               ? inner->isPointerType()
+               : outer->isIntegralOrEnumerationType() && inner->isIntegralOrEnumerationType() &&
+                     context.getTypeSize(outer) == context.getTypeSize(inner);
+  auto holds = [&](QualType part) {
+    return mayHold(context.getBaseElementType(part), inner, context);
+  };
+  return !record->hasDefinition() ||
+         llvm::any_of(record->bases(), [&](const auto &base) { return holds(base.getType()); }) ||
+         llvm::any_of(record->fields(), [&](const auto *field) { return holds(field->getType()); });
+}
+
+/// Rewrites the accesses of a loop in terms of what is known before it.
+class Hoister {
+public:
+  Hoister(const Stmt &loop, const Effects &effects, EffectAnalysis &analysis)
+      : loop(loop), variables(analysis.variables), program(analysis.program),
+        context(program.context) {
+    for (const Effect &effect : effects) {
+      changesUnseen |=
+          effect.kind == Effect::Kind::Change || effect.kind == Effect::Kind::GuardedCall;
+      if (effect.kind == Effect::Kind::Access && effect.touch.writes && effect.touch.operand)
+        writes.push_back(&effect);
+    }
+    containsAny(&loop, [&](const Stmt &statement) {
+      if (const auto *declarations = dyn_cast<DeclStmt>(&statement))
+        for (const Decl *declaration : declarations->decls())
+          inner.insert(declaration);
+      if (std::optional<CountedLoop> counted = asCountedLoop(statement, context))
+        countedLoops.try_emplace(&statement, *counted);
+      hasLabels |= isa<LabelStmt>(statement);
+      return false;
+    });
+    // The condition is evaluated at least once, so what it dereferences exists.
+    if (std::optional<CountedLoop> counted = asCountedLoop(loop, context);
+        counted && isRepeatable(*counted->limit))
+      containsAny(counted->limit, [&](const Stmt &part) {
+        if (const auto *member = dyn_cast<MemberExpr>(&part); member && member->isArrow())
+          validPointers.insert(variableIn(member->getBase()));
+        return false;
+      });
+  }
+
+  /// Local types and labels would make the loop's text mean something else before it.
+  bool canRespell() const { return !hasLabels && llvm::all_of(inner, llvm::IsaPred<VarDecl>); }
+
+  Text exactly(const Effect &access) {
+    const Touch &touch = access.touch;
+    if (!touch.operand || access.naming != Naming::InPlace || touch.reach == Reach::Storage)
+      return std::nullopt;
+    verb = abiName(touch.writes ? "willWrite" : "willRead");
+    budget = 200;
+    bool isFixed = touch.throughPointer ? isInvariant(*touch.operand) && touch.reach != Reach::Text
+                                        : isFixedObject(*touch.operand);
+    if (touch.reach == Reach::Elements)
+      isFixed = isInvariant(*touch.operand);
+    if (isFixed && (!touch.count.first || isInvariant(*touch.count.first)) &&
+        (!touch.count.second || isInvariant(*touch.count.second)) &&
+        (!needsValidPointer(touch) || isValidPointer(*touch.operand)))
+      return announceAgain(touch, Naming::InPlace, program.text);
+    if (touch.reach != Reach::Object)
+      return std::nullopt;
+    return touch.throughPointer ? coverPointee(*touch.operand, "") : cover(*touch.operand);
+  }
+
+  Text wholly(const Effect &access) {
+    std::optional<Touch> whole = widenToContainer(access, program.text);
+    if (!whole || !(isArrayObject(whole->operand->getType()) ? isFixedObject(*whole->operand)
+                                                             : isInvariant(*whole->operand)))
+      return std::nullopt;
+    return announceAgain(*whole, Naming::InPlace, program.text);
+  }
+
+private:
+  static bool needsValidPointer(const Touch &touch) {
+    return touch.throughPointer && touch.reach == Reach::Elements;
+  }
+
+  /// Whether the loop may change the value of an lvalue that itself stays the same object.
+  bool mayChange(const Expr &lvalue) {
+    const VarDecl *root = enclosingVariable(lvalue);
+    if (root && variables.neverChanges(*root) && !root->getType()->isReferenceType())
+      return false;
+    bool isInSight = root && variables.changesOnlyInSight(*root);
+    return (changesUnseen && !isInSight) || llvm::any_of(writes, [&](const Effect *write) {
+             const Touch &touch = write->touch;
+             const VarDecl *written =
+                 touch.throughPointer ? nullptr : enclosingVariable(*touch.operand);
+             if (root != written && (isInSight || (written && variables.isPrivate(*written))))
+               return false;
+             const ValueDecl *name = touch.throughPointer ? nullptr : nameOf(*touch.operand);
+             if (name && nameOf(lvalue) && name->getType()->isScalarType())
+               return name == nameOf(lvalue);
+             return mayHold(writtenType(touch), lvalue.getType(), context);
+           });
+  }
+
+  bool isValidPointer(const Expr &pointer) {
+    const VarDecl *variable = variableIn(&pointer);
+    return isa<CXXThisExpr>(pointer.IgnoreParenImpCasts()) ||
+           (variable && validPointers.contains(variable) && isInvariant(pointer));
+  }
+
+  /// Whether an lvalue is one object throughout, which exists even if the loop never uses it.
+  bool isFixedObject(const Expr &lvalue) {
+    const Expr *plain = lvalue.IgnoreParenImpCasts();
+    if (const auto *name = dyn_cast<DeclRefExpr>(plain))
+      return isa<VarDecl>(name->getDecl()) && !inner.contains(name->getDecl());
+    const auto *member = dyn_cast<MemberExpr>(plain);
+    return member && (member->isArrow() ? isValidPointer(*member->getBase())
+                                        : isFixedObject(*member->getBase()));
+  }
+
+  /// Whether an expression has one value throughout, and is safe to evaluate before the loop.
+  bool isInvariant(const Expr &expression) {
+    const Expr *plain = expression.IgnoreParenCasts();
+    auto operandsAre = [&](auto &&operands) {
+      return llvm::all_of(operands,
+                          [&](const Stmt *each) { return isInvariant(*cast<Expr>(each)); });
+    };
+    if (!isRepeatable(expression))
+      return false;
+    if (const auto *name = dyn_cast<DeclRefExpr>(plain);
+        name && isa<EnumConstantDecl>(name->getDecl()))
+      return true;
+    if (isa<DeclRefExpr, MemberExpr>(plain))
+      return isFixedObject(*plain) && (isArrayObject(plain->getType()) || !mayChange(*plain));
+    if (const auto *binary = dyn_cast<BinaryOperator>(plain))
+      return operandsAre(binary->children()) &&
+             (!(binary->getOpcode() == BO_Div || binary->getOpcode() == BO_Rem) ||
+              constantValue(binary->getRHS(), context).value_or(0) > 0);
+    if (const auto *unary = dyn_cast<UnaryOperator>(plain))
+      return unary->getOpcode() == UO_AddrOf
+                 ? isFixedObject(*unary->getSubExpr())
+                 : unary->isArithmeticOp() && operandsAre(unary->children());
+    if (std::optional<Call> call = asCall(*plain))
+      return call->object && call->arguments.empty() && plain->isPRValue() &&
+             !call->object->getType()->isPointerType() && !call->callee->isOverloadedOperator() &&
+             isInvariant(*call->object);
+    if (const auto *size = dyn_cast<UnaryExprOrTypeTraitExpr>(plain))
+      return size->isArgumentType() || !containsAny(size, [&](const Stmt &part) {
+               return isa<DeclRefExpr>(part) && inner.contains(cast<DeclRefExpr>(part).getDecl());
+             });
+    return isa<IntegerLiteral, CharacterLiteral, CXXThisExpr>(plain);
+  }
+
+  /// The initialiser of a variable of the loop's own that always has that value.
+  const Expr *definitionOf(const Expr &expression) {
+    const VarDecl *variable = variableIn(&expression);
+    if (!variable || !inner.contains(variable) || !variable->hasLocalStorage() ||
+        !(variable->getType()->isReferenceType() || variables.neverChanges(*variable)))
+      return nullptr;
+    return variable->getInit();
+  }
+
+  /// The values that a counter has in the body of its loop, if `use` stands there.
+  Text counterValues(const Expr &use) {
+    const VarDecl *counter = variableIn(&use);
+    const Stmt *part = &use;
+    for (; part && part != &loop; part = program.index.parentOf(*part)) {
+      const Stmt *outer = program.index.parentOf(*part);
+      auto found = countedLoops.find(outer);
+      if (found == countedLoops.end() || found->second.counter != counter)
+        continue;
+      const CountedLoop &counted = found->second;
+      const auto &header = *cast<ForStmt>(outer);
+      if (part != header.getBody() || !counted.first || !variables.changesOnlyInSight(*counter) ||
+          llvm::any_of(writes, [&](const Effect *write) {
+            return enclosingVariable(*write->touch.operand) == counter &&
+                   program.index.encloses(*part, *write->at);
+          }))
+        return std::nullopt;
+      Text first = values(*counted.first);
+      Text limit = values(*counted.limit);
+      if (!first || !limit)
+        return std::nullopt;
+      if (!counted.isInclusive)
+        limit =
+            formatv("({0} {1} {2}(1))", *limit, counted.step > 0 ? '-' : '+', abiName("Interval"));
+      return counted.step > 0 ? *first + ".upTo(" + *limit + ")" : *limit + ".upTo(" + *first + ")";
+    }
+    return std::nullopt;
+  }
+
+  Text wrapped(Text interval, QualType type) const {
+    unsigned bits = context.getIntWidth(type);
+    bool isSigned = type->isSignedIntegerOrEnumerationType();
+    // An unsigned 64-bit value that is negative here gives the right address, but no right limit.
+    if (!interval || bits >= 64)
+      return interval && !isSigned ? *interval + ".within(0, 1e18)" : interval;
+    int64_t span = int64_t(1) << (bits - isSigned);
+    return formatv("{0}.within({1}, {2})", *interval, isSigned ? -span : 0, span - 1);
+  }
+
+  /// An Interval.
+  Text values(const Expr &expression) {
+    const Expr *plain = expression.IgnoreParens();
+    QualType type = plain->getType();
+    if (--budget < 0 || !type->isIntegralOrUnscopedEnumerationType())
+      return std::nullopt;
+    if (const auto *conversion = dyn_cast<CastExpr>(plain)) {
+      const Expr &operand = *conversion->getSubExpr();
+      if (conversion->getCastKind() == CK_LValueToRValue || conversion->getCastKind() == CK_NoOp)
+        return values(operand);
+      if (conversion->getCastKind() != CK_IntegralCast)
+        return std::nullopt;
+      bool keepsValue = context.getIntWidth(type) > context.getIntWidth(operand.getType()) &&
+                        (type->isSignedIntegerType() || operand.getType()->isUnsignedIntegerType());
+      return keepsValue || isa<IntegerLiteral>(operand) ? values(operand)
+                                                        : wrapped(values(operand), type);
+    }
+    if (isInvariant(*plain)) {
+      Text text = program.text.spell(*plain);
+      return text ? Text(abiName("Interval") + "(" + *text + ")") : std::nullopt;
+    }
+    if (const Expr *definition = definitionOf(*plain))
+      return values(*definition);
+    if (isa<DeclRefExpr>(plain))
+      return counterValues(*plain);
+    const auto *binary = dyn_cast<BinaryOperator>(plain);
+    if (!binary || !(binary->isAdditiveOp() || binary->isMultiplicativeOp()))
+      return std::nullopt;
+    Text left = values(*binary->getLHS());
+    Text right = values(*binary->getRHS());
+    if (!left || !right)
+      return std::nullopt;
+    std::string result = formatv("({0} {1} {2})", *left, binary->getOpcodeStr(), *right);
+    return type->isUnsignedIntegerType() ? wrapped(result, type) : result;
+  }
+
+  /// `offset` is an Interval, or empty for zero.
+  Text coverElements(const Expr &base, const std::string &offset) {
+    Text text = program.text.spell(base);
+    if (!text)
+      return std::nullopt;
+    return formatv("{0}({1}, {2})", verb, *text, offset.empty() ? abiName("Interval(0)") : offset);
+  }
+
+  Text shifted(const Expr &pointer, const Expr &index, StringRef sign, const std::string &offset) {
+    Text more = values(index);
+    if (!more)
+      return std::nullopt;
+    if (offset.empty() && sign == "+")
+      return coverPointee(pointer, *more);
+    return coverPointee(
+        pointer,
+        formatv("({0} {1} {2})", offset.empty() ? abiName("Interval(0)") : offset, sign, *more));
+  }
+
+  /// `pointer` may also be an array, a container or a smart pointer.
+  Text coverPointee(const Expr &pointer, const std::string &offset) {
+    const Expr *plain = pointer.IgnoreParenImpCasts();
+    QualType type = plain->getType();
+    // A conversion to a base class changes the size of the elements.
+    if (--budget < 0 || (pointer.getType()->isPointerType() && type->isPointerType() &&
+                         !context.hasSameUnqualifiedType(pointer.getType()->getPointeeType(),
+                                                         type->getPointeeType())))
+      return std::nullopt;
+    if (!type->isVariablyModifiedType() && isInvariant(*plain))
+      return coverElements(*plain, offset);
+    if (const Expr *definition = definitionOf(*plain))
+      return coverPointee(*definition, offset);
+
+    if (const auto *binary = dyn_cast<BinaryOperator>(plain);
+        binary && binary->isAdditiveOp() && binary->getLHS()->getType()->isPointerType())
+      return shifted(*binary->getLHS(), *binary->getRHS(), binary->getOpcodeStr(), offset);
+    const auto *unary = dyn_cast<UnaryOperator>(plain);
+    return unary && unary->getOpcode() == UO_AddrOf ? coverElement(*unary->getSubExpr(), offset)
+                                                    : std::nullopt;
+  }
+
+  Text coverElement(const Expr &lvalue, const std::string &offset) {
+    const Expr *plain = lvalue.IgnoreParenImpCasts();
+    if (const auto *element = dyn_cast<ArraySubscriptExpr>(plain)) {
+      const Expr &base = *element->getBase();
+      // An element of a row is covered with its row.
+      if (offset.empty() && base.IgnoreParenImpCasts()->getType()->isArrayType() &&
+          !isInvariant(base))
+        return cover(base);
+      return base.getType()->isPointerType() ? shifted(base, *element->getIdx(), "+", offset)
+                                             : std::nullopt;
+    }
+    if (const Expr *pointer = dereferencedBy(*plain))
+      return coverPointee(*pointer, offset);
+    std::optional<Call> call = asCall(*plain);
+    if (!call || !call->object || call->arguments.size() != 1 ||
+        call->object->getType()->isPointerType())
+      return std::nullopt;
+    bool isOwner = holderCalled(*call) == Holder::Pointer && returnsElement(*call) &&
+                   findMethod(call->object->getType(), "get");
+    return containerAccessedBy(*call) || isOwner
+               ? shifted(*call->object, *call->arguments[0], "+", offset)
+               : std::nullopt;
+  }
+
+  /// Covers every object that the lvalue may be, or is a part of.
+  Text cover(const Expr &lvalue) {
+    const Expr *plain = lvalue.IgnoreParenImpCasts();
+    if (const auto *member = dyn_cast<MemberExpr>(plain)) {
+      const ConstantArrayType *array = context.getAsConstantArrayType(member->getType());
+      if (member->getMemberDecl()->getType()->isReferenceType() ||
+          (member->getType()->isArrayType() && (!array || array->getSize().ule(1))))
+        return std::nullopt;
+      return member->isArrow() ? coverPointee(*member->getBase(), "") : cover(*member->getBase());
+    }
+    if (const Expr *definition = definitionOf(*plain))
+      return variableIn(plain)->getType()->isReferenceType() && --budget > 0 ? cover(*definition)
+                                                                             : std::nullopt;
+    return coverElement(*plain, "");
+  }
+
+  const Stmt &loop;
+  Variables &variables;
+  Program &program;
+  const ASTContext &context;
+  std::vector<const Effect *> writes;
+  llvm::DenseSet<const Decl *> inner;
+  llvm::DenseSet<const VarDecl *> validPointers;
+  llvm::DenseMap<const Stmt *, CountedLoop> countedLoops;
+  bool changesUnseen = false;
+  bool hasLabels = false;
+  std::string verb;
+  /// How many more expressions one access may take.
+  int budget = 0;
+};
+
+const Expr *firstValue(const ForStmt &loop, const VarDecl &counter) {
+  if (const auto *declarations = dyn_cast_or_null<DeclStmt>(loop.getInit()))
+    return *(declarations->decl_end() - 1) == &counter ||
+                   (*declarations->decl_begin() == &counter &&
+                    llvm::all_of(
+                        declarations->children(),
+                        [](const Stmt *value) { return isRepeatable(*cast<Expr>(value)); }))
+               ? counter.getInit()
+               : nullptr;
+  const auto *assignment = dyn_cast_or_null<BinaryOperator>(loop.getInit());
+  return assignment && assignment->getOpcode() == BO_Assign &&
+                 variableIn(assignment->getLHS()) == &counter
+             ? assignment->getRHS()
+             : nullptr;
+}
+
+int64_t stepOf(const Expr *increment, const VarDecl &counter, const ASTContext &context) {
+  if (const auto *unary = dyn_cast_or_null<UnaryOperator>(increment);
+      unary && unary->isIncrementDecrementOp() && variableIn(unary->getSubExpr()) == &counter)
+    return unary->isIncrementOp() ? 1 : -1;
+  const auto *update = dyn_cast_or_null<CompoundAssignOperator>(increment);
+  if (!update || variableIn(update->getLHS()) != &counter)
+    return 0;
+  int64_t amount = constantValue(update->getRHS(), context).value_or(0);
+  if (amount <= 0 || amount > INT32_MAX)
+    return 0;
+  if (update->getOpcode() == BO_AddAssign)
+    return amount;
+  return update->getOpcode() == BO_SubAssign ? -amount : 0;
+}
+
+} // namespace
+
+std::optional<CountedLoop> asCountedLoop(const Stmt &statement, const ASTContext &context) {
+  const auto *loop = dyn_cast<ForStmt>(&statement);
+  const auto *test = loop && loop->getCond()
+                         ? dyn_cast<BinaryOperator>(loop->getCond()->IgnoreParenImpCasts())
+                         : nullptr;
+  const VarDecl *counter = test && test->isRelationalOp() ? variableIn(test->getLHS()) : nullptr;
+  if (!counter || !counter->getType()->isIntegerType() ||
+      context.getIntWidth(counter->getType()) < 32 || !test->getRHS()->getType()->isIntegerType())
+    return std::nullopt;
+  CountedLoop counted = {counter,
+                         test->getLHS(),
+                         firstValue(*loop, *counter),
+                         test->getRHS(),
+                         test->getOpcode() == BO_LE || test->getOpcode() == BO_GE,
+                         stepOf(loop->getInc(), *counter, context)};
+  bool goesUp = test->getOpcode() == BO_LT || test->getOpcode() == BO_LE;
+  // Compared as unsigned, a counter that goes down may pass zero and still be above its limit.
+  bool mayWrap = !goesUp && test->getLHS()->getType()->isUnsignedIntegerType() &&
+                 (counted.isInclusive || counted.step != -1);
+  if (counted.step == 0 || goesUp != (counted.step > 0) || mayWrap)
+    return std::nullopt;
+  return counted;
+}
+
+bool isShortLoop(const Stmt &loop, const ASTContext &context) {
+  constexpr int64_t fewTimes = 16;
+  if (const auto *range = dyn_cast<CXXForRangeStmt>(&loop))
+    return isa<CXXStdInitializerListExpr>(range->getRangeInit()->IgnoreImplicit());
+  std::optional<CountedLoop> counted = asCountedLoop(loop, context);
+  std::optional<int64_t> first = counted ? constantValue(counted->first, context) : std::nullopt;
+  std::optional<int64_t> limit = counted ? constantValue(counted->limit, context) : std::nullopt;
+  return first && limit && (double(*limit) - double(*first)) / double(counted->step) <= fewTimes;
+}
+
+LoopAnnouncements announceLoop(const Stmt &loop, const Effects &effects,
+                               const FunctionDecl &function, EffectAnalysis &analysis) {
+  LoopAnnouncements result;
+  Hoister hoister(loop, effects, analysis);
+  bool canRespell = hoister.canRespell() && !hasPacks(function);
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> calls;
+  auto giveUp = [&](const Effect &effect, bool writes) {
+    (writes ? result.failure : result.unboundedRead) = Obstacle{
+        effect.at->getBeginLoc(), writes ? "a write in a host loop, whose range is not known"
+                                         : "a read in a host loop, whose range is not known"};
+  };
+
+  for (const Effect &effect : effects) {
+    if (effect.kind == Effect::Kind::Opaque || effect.kind == Effect::Kind::OpaqueDestructor) {
+      result.failure = effect.obstacle;
+    } else if (effect.kind == Effect::Kind::Container) {
+      result.failure = {effect.variable->getLocation(), "a container in a host loop"};
+    } else if (effect.kind == Effect::Kind::GuardedCall) {
+      const Summary &summary = analysis.summaryOf(*effect.callee);
+      (summary.onlyReads() ? result.unboundedRead : result.failure) = effect.obstacle;
+    } else if (effect.needsAnnouncement()) {
+      Text call = canRespell ? hoister.exactly(effect) : std::nullopt;
+      result.isExact &= call.has_value();
+      if (canRespell && !call)
+        call = hoister.wholly(effect);
+      if (call)
+        calls.insert(*call);
+      else
+        giveUp(effect, effect.touch.writes);
+    }
+    if (result.failure)
+      break;
+  }
+  // The other calls may read what this one fetches.
+  if (result.unboundedRead)
+    result.calls.push_back(announceAnyRead());
+  llvm::append_range(result.calls, calls);
+  result.isExact &= !result.unboundedRead && !result.failure;
+  return result;
+}
+
+} // namespace memcuda::unasked
