@@ -1,6 +1,7 @@
 // Questions about pointers, and hints about managed memory, which are checked and have no effect.
 #include "runtime/calls/AddressMap.h"
 #include "runtime/calls/StandInInternal.h"
+#include "runtime/devices/EmulatedGpu.h"
 
 namespace memcuda::standin {
 namespace {
@@ -8,6 +9,8 @@ namespace {
 cudaError_t getAttributes(cudaPointerAttributes *result, const void *pointer) {
   void *address = const_cast<void *>(pointer);
   std::optional<Block> block = addressMap().find(pointer);
+  if (!block && !EmulatedGpu::reservationAround(addressOf(pointer)).empty())
+    return deliver(result, {cudaMemoryTypeDevice, currentDevice(), address, nullptr});
   if (!block)
     return deliver(result, {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, address});
   if (block->kind() == MemoryKind::Device)

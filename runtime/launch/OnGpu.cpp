@@ -84,7 +84,8 @@ PassOutcome GpuRoutes::runWhereDataFits(const BlockSet &blocks, BlockSet &onCpu)
     return {};
   }
   if (auto outcome = runResident(residentLaunch(), blocks, [&] { getReady(/*waits=*/true); }))
-    return *outcome;
+    // What stays may have left no room for what does not.
+    return outcome->left.empty() ? *outcome : runOnCopies(outcome->left, onCpu);
   if (call.kernel->table->effects.readsTextures)
     residency::awaitExposedData();
   if (blocks == BlockSet{analysis.footprints->grid()})

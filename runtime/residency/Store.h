@@ -18,11 +18,11 @@ public:
 
   /// Gives the windows device memory, evicting other data if need be. Until the next call, or the
   /// next `use`, theirs is not evicted. Nothing if they do not fit.
-  std::optional<std::vector<Home>> house(const ByteSet &windows, bool withSnapshots = false);
+  std::optional<std::vector<Home>> house(const ByteSet &windows, bool mayNeedSnapshots = false);
   std::vector<Mirror::Backing *> backingsOf(const std::vector<Home> &homes);
   /// The same protection for backings that are known to exist.
   void use(const std::vector<Mirror::Backing *> &backings);
-  /// Makes room for the snapshots of bytes that were housed `withSnapshots`.
+  /// Makes room for the snapshots of bytes that were housed with `mayNeedSnapshots`.
   bool houseSnapshots(const ByteSet &bytes);
   /// Evicts about `bytes` of what is not in use. Returns false if there was nothing.
   bool makeRoom(int64_t bytes);
@@ -54,6 +54,8 @@ private:
   bool addZones(Mirror &mirror, const ByteSet &windows);
   bool back(Mirror &mirror, const ByteSet &ranges);
   bool isIdle(const Mirror &mirror, const Mirror::Backing &backing) const;
+  bool mayEvict(const Mirror &mirror, const Mirror::Backing &backing);
+  ByteSet withSnapshots(ByteRange range) const;
   bool evict(Mirror &mirror, const Mirror::Backing &backing);
   void trimIdle(int64_t newBytes);
   bool spill(const ByteSet &bytes);

@@ -10,7 +10,7 @@ Store::Store(std::shared_ptr<Station> used, Executor &executor, Ledger &ledger)
       executor(executor), ledger(ledger), data(gpu, station->pool), snapshots(gpu, station->pool),
       faultsSeen(gpu.faults()) {}
 
-std::optional<std::vector<Home>> Store::house(const ByteSet &windows, bool withSnapshots) {
+std::optional<std::vector<Home>> Store::house(const ByteSet &windows, bool mayNeedSnapshots) {
   // Memory that others held may have been freed since a refusal.
   constexpr unsigned refusalsPerTrial = 64;
   std::vector<ByteRange> rounded;
@@ -23,7 +23,7 @@ std::optional<std::vector<Home>> Store::house(const ByteSet &windows, bool withS
     return std::nullopt;
 
   ++clock;
-  if (!addZones(data, windows) || (withSnapshots && !addZones(snapshots, windows)))
+  if (!addZones(data, windows) || (mayNeedSnapshots && !addZones(snapshots, windows)))
     return std::nullopt;
   if (!back(data, windows)) {
     leastRefused = bytes;
@@ -94,6 +94,22 @@ bool Store::isIdle(const Mirror &mirror, const Mirror::Backing &backing) const {
   return ledger.claims().select(backing.host, &Claim::adopter).empty();
 }
 
+bool Store::mayEvict(const Mirror &mirror, const Mirror::Backing &backing) {
+  if (backing.lastUse == clock)
+    return false;
+  if (&mirror == &data)
+    return exposed(backing.host).empty();
+  // Evicting a snapshot sends its bytes home, which the launch that is using them would not notice.
+  auto isInUse = [&](const Mirror::Backing *each) { return each->lastUse == clock; };
+  return std::ranges::none_of(data.backingsOf(backing.host), isInUse) ||
+         withSnapshots(backing.host).empty();
+}
+
+ByteSet Store::withSnapshots(ByteRange range) const {
+  return ledger.copies().select(
+      range, [](const Copies &copies) { return copies.changed == Changed::WhereSnapshotDiffers; });
+}
+
 /// Memory stays mapped when its data goes, since the same addresses are likely to be kept again.
 /// A program that keeps ever new ones must not fill the GPU that way.
 void Store::trimIdle(int64_t newBytes) {
@@ -117,7 +133,7 @@ bool Store::makeRoom(int64_t bytes) {
   std::vector<Candidate> candidates;
   for (Mirror *mirror : {&data, &snapshots})
     for (const Mirror::Backing *backing : mirror->backingsOf(allMemory))
-      if (backing->lastUse != clock && (mirror != &data || exposed(backing->host).empty()))
+      if (mayEvict(*mirror, *backing))
         candidates.push_back({!isIdle(*mirror, *backing), mirror, backing});
   std::ranges::sort(candidates, {}, [](const Candidate &candidate) {
     return std::tuple(candidate.holdsData, candidate.backing->lastUse, candidate.backing->host.end);
@@ -136,9 +152,7 @@ bool Store::evict(Mirror &mirror, const Mirror::Backing &backing) {
   work.waitForAll();
   ByteRange range = backing.host;
   if (&mirror == &snapshots) {
-    download(ledger.copies().select(range, [](const Copies &copies) {
-      return copies.changed == Changed::WhereSnapshotDiffers;
-    }));
+    download(withSnapshots(range));
   } else {
     // The host announces its writes to adopted bytes before it makes them, so those can go home.
     download(ledger.claims().select(range, &Claim::adopter));
