@@ -3,6 +3,7 @@ add_library(memcuda_cpu STATIC
   BlockLoops.cpp
   Builder.cpp
   Builtins.cpp
+  CheckedCode.cpp
   CpuModule.cpp
   Handshakes.cpp
   HostObject.cpp
@@ -11,6 +12,7 @@ add_library(memcuda_cpu STATIC
   Libdevice.cpp
   Memory.cpp
   Obstacles.cpp
+  Provenance.cpp
   PtxArithmetic.cpp
   PtxMemory.cpp
   PtxRegisters.cpp

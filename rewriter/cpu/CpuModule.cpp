@@ -1,6 +1,7 @@
 #include "rewriter/cpu/CpuModule.h"
 
 #include "rewriter/cpu/BlockLoops.h"
+#include "rewriter/cpu/CheckedCode.h"
 #include "rewriter/cpu/HostTarget.h"
 #include "rewriter/cpu/Lowering.h"
 #include "rewriter/cpu/Obstacles.h"
@@ -22,6 +23,7 @@ struct Candidate {
   size_t request = 0;
   WeakTrackingVH function;
   SmallVector<const GlobalVariable *> shared;
+  WeakTrackingVH checked;
 };
 
 /// Erases every function and variable that `roots` do not need.
@@ -166,16 +168,25 @@ CpuModule buildCpuModule(const Module &device, ArrayRef<CpuKernelRequest> kernel
     roots.push_back(cast<Function>(candidate.function));
   keepOnly(module, roots);
 
+  CheckedCode checkedCode(module);
+  for (Candidate &candidate : candidates)
+    candidate.checked = checkedCode.versionOf(*cast<Function>(candidate.function),
+                                              kernels[candidate.request].parameters);
+
   retarget(module);
   ThreadContext context(module);
   context.passToFunctions();
   roots = mirrors;
   for (const Candidate &candidate : candidates) {
-    Function *loops =
-        buildBlockLoops(*cast<Function>(candidate.function), kernels[candidate.request].parameters,
-                        candidate.shared, context);
-    result.kernels[candidate.request].function = loops;
-    roots.push_back(loops);
+    auto withLoops = [&](Value *thread) {
+      return buildBlockLoops(*cast<Function>(thread), kernels[candidate.request].parameters,
+                             candidate.shared, context);
+    };
+    CpuKernelResult &kernel = result.kernels[candidate.request];
+    kernel.function = withLoops(candidate.function);
+    kernel.checked = withLoops(candidate.checked);
+    leaveUnoptimised(*kernel.checked);
+    roots.append({kernel.function, kernel.checked});
   }
   keepOnly(module, roots);
   return result;

@@ -22,6 +22,8 @@ struct CpuKernelResult {
   /// An abi::CpuKernel in the host module, or null with the reason in `obstacle`.
   llvm::Function *function = nullptr;
   abi::Obstacle obstacle;
+  /// The same, with each access reported to MEMCUDA_CHECK.
+  llvm::Function *checked = nullptr;
 };
 
 struct CpuModule {

@@ -151,7 +151,8 @@ Error DeviceUnit::writeObject(StringRef symbol, StringRef path) {
       {privateConstant(module, ConstantDataArray::getString(context, bytes, false)),
        ConstantInt::get(Type::getInt64Ty(context), bytes.size()),
        pointerArray(module, map_range(cpu.kernels, std::mem_fn(&CpuKernelResult::function))),
-       pointerArray(module, cpu.variables)});
+       pointerArray(module, cpu.variables),
+       pointerArray(module, map_range(cpu.kernels, std::mem_fn(&CpuKernelResult::checked)))});
   auto *definition =
       new GlobalVariable(module, unit->getType(), true, GlobalValue::WeakAnyLinkage, unit, symbol);
   definition->setVisibility(GlobalValue::HiddenVisibility);
@@ -178,7 +179,7 @@ std::string registrationCode(StringRef symbol) {
   return ("\nextern const char memcudaUnit[] __asm__(\"" + symbol +
           "\") __attribute__((visibility(\"hidden\")));\n"
           "void memcudaRegisterUnit(const void *, void ***) "
-          "__asm__(\"memcuda_v1_register_unit\");\n"
+          "__asm__(\"memcuda_v1_register_checked_unit\");\n"
           "__attribute__((constructor(101))) static void memcudaRegisterThisUnit() {\n"
           "  memcudaRegisterUnit(memcudaUnit, &__nv_fatbinhandle_for_managed_rt);\n"
           "}\n")

@@ -18,7 +18,7 @@ public:
   /// twins. A kernel that does not match its table there loses the table.
   void matchWithGpuCode(llvm::ArrayRef<TwinnedPtx> modules);
 
-  /// Writes an object that defines `symbol`, an abi::Unit.
+  /// Writes an object that defines `symbol`, an abi::CheckedUnit.
   llvm::Error writeObject(llvm::StringRef symbol, llvm::StringRef path);
 
   const abi::UnitTable &table() const { return tables; }

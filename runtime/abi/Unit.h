@@ -33,6 +33,32 @@ struct Unit {
   std::byte *const *cpuVariables;
 };
 
+/// A Unit whose kernels also have versions for MEMCUDA_CHECK.
+struct CheckedUnit {
+  Unit unit;
+  /// Like `cpuKernels`, but they pass each access through `memcuda_v1_check_access`.
+  const CpuKernel *checkedKernels;
+};
+
+/// One place where a checked kernel touches memory.
+struct CheckedAccess {
+  const char *file;
+  uint32_t line;
+  /// An AccessKind.
+  uint32_t kind;
+};
+
+/// Says which pointer an address was computed from, so that straying into another array shows.
+/// Any value that is not described here is that pointer itself, whose descent is unknown.
+namespace provenance {
+/// A local, shared memory or a variable.
+inline constexpr uint64_t own = 0;
+/// Plus a place in the packed arguments.
+inline constexpr uint64_t argument = uint64_t{1} << 62;
+/// A pointer that was loaded from memory which is not the kernel's own.
+inline constexpr uint64_t loaded = 1;
+} // namespace provenance
+
 /// The last parameter of a kernel's twin, which runs a part of the kernel's grid.
 struct TwinBlocks {
   /// Added to the hardware's block index when `list` is null.
@@ -53,6 +79,11 @@ extern "C" {
 /// Called by a constructor in each object. `module` is the address of that object's CUDA module
 /// handle, which is filled in later.
 void memcuda_v1_register_unit(const memcuda::abi::Unit *unit, void ***module);
+void memcuda_v1_register_checked_unit(const memcuda::abi::CheckedUnit *unit, void ***module);
+
+/// Returns the address to use instead, which differs if the access could do harm.
+void *memcuda_v1_check_access(const memcuda::abi::CheckedAccess *access, uint64_t provenance,
+                              void *address, uint64_t bytes);
 
 /// A failed device `assert` or a trap in a CPU kernel. Throws. `file` may be null.
 [[noreturn]] void memcuda_v1_kernel_failed(const char *what, const char *file, uint32_t line);

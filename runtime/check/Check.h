@@ -2,12 +2,34 @@
 // `work` or one of the routes once.
 #pragma once
 
+#include "runtime/check/Heap.h"
 #include "runtime/launch/Checks.h"
 #include "runtime/residency/RangeList.h"
 
 #include <functional>
+#include <optional>
 
 namespace memcuda::check {
+
+/// While one lives, the runtime may touch kept host memory, which the check otherwise protects.
+/// They nest, and do nothing without MEMCUDA_CHECK.
+class RuntimeAccess {
+public:
+  RuntimeAccess();
+  /// For a launch. Its per-block sections are host code, so they are first evaluated as such.
+  RuntimeAccess(const abi::Clauses &clauses, const Shape &shape);
+  ~RuntimeAccess();
+  RuntimeAccess(const RuntimeAccess &) = delete;
+  RuntimeAccess &operator=(const RuntimeAccess &) = delete;
+
+private:
+  void open();
+
+  std::optional<heap::Bypass> bypass;
+};
+
+/// For memory that the program gives back to an allocator of the runtime's.
+void released(const void *block, size_t bytes) noexcept;
 
 enum class Directive { EnterRegion, LeaveRegion, Map, Unmap, Update, BeginUse, EndUse };
 

@@ -26,6 +26,8 @@ struct Kernel {
   abi::CpuKernel onCpu = nullptr;
   /// All of its unit's.
   std::span<const KernelVariable> variables;
+  /// The CPU version for MEMCUDA_CHECK. An older object has none.
+  abi::CpuKernel checked = nullptr;
 };
 
 /// A launch as a value. Its arguments are packed as the kernel's table says.

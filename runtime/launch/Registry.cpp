@@ -22,6 +22,8 @@ struct DeviceName {
 struct LoadedUnit {
   const abi::Unit &unit;
   void ***module;
+  /// May be null.
+  const abi::CpuKernel *checkedKernels;
   /// Decoded when a launch first needs it.
   std::optional<abi::UnitTable> table;
   std::vector<KernelVariable> variables;
@@ -70,9 +72,9 @@ template <class Visit> void searchUnits(const void *address, Visit visit) {
 
 } // namespace
 
-void addUnit(const abi::Unit &unit, void ***module) {
+void addUnit(const abi::Unit &unit, void ***module, const abi::CpuKernel *checkedKernels) {
   std::scoped_lock lock(state().mutex);
-  state().units.push_back({unit, module});
+  state().units.push_back({unit, module, checkedKernels});
   writeStatisticsAtExit();
 }
 
@@ -128,8 +130,9 @@ const Kernel *findKernel(const void *function) {
     const std::vector<abi::KernelTable> &tables = loaded.table->kernels;
     for (size_t index = 0; index < tables.size() && !found; ++index)
       if (tables[index].symbol == symbol)
-        found = &(state().kernels[function] = {&tables[index], function,
-                                               loaded.unit.cpuKernels[index], loaded.variables});
+        found = &(state().kernels[function] = {
+                      &tables[index], function, loaded.unit.cpuKernels[index], loaded.variables,
+                      loaded.checkedKernels ? loaded.checkedKernels[index] : nullptr});
     return found != nullptr;
   });
   return found;
@@ -166,4 +169,8 @@ bool isConfinedToGpu(const Kernel &kernel, uint32_t variable) {
 
 void memcuda_v1_register_unit(const memcuda::abi::Unit *unit, void ***module) {
   memcuda::registry::addUnit(*unit, module);
+}
+
+void memcuda_v1_register_checked_unit(const memcuda::abi::CheckedUnit *unit, void ***module) {
+  memcuda::registry::addUnit(unit->unit, module, unit->checkedKernels);
 }

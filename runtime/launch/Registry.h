@@ -6,7 +6,7 @@
 namespace memcuda::registry {
 
 // Objects register while they load, in any order. `module` is CUDA's handle of their GPU code.
-void addUnit(const abi::Unit &unit, void ***module);
+void addUnit(const abi::Unit &unit, void ***module, const abi::CpuKernel *checkedKernels = nullptr);
 void addFunction(void **module, const void *function, const char *symbol);
 void addVariable(void **module, const void *variable, const char *symbol);
 /// Host code reaches a `__managed__` variable through the pointer at `slot`.

@@ -1,4 +1,5 @@
 // memcuda::allocator. It gets its blocks back itself, and so needs no interposers.
+#include "runtime/check/Check.h"
 #include "runtime/pinned/Pinned.h"
 
 #include <memcuda/allocator.h>
@@ -19,11 +20,11 @@ void *allocateElements(std::size_t bytes, std::size_t alignment) {
   }
 }
 
-void deallocateElements(void *block, [[maybe_unused]] std::size_t bytes) noexcept {
-  if (pinned::owns(block))
-    pinned::release(block);
-  else
-    std::free(block);
+void deallocateElements(void *block, std::size_t bytes) noexcept {
+  if (!pinned::owns(block))
+    return std::free(block);
+  check::released(block, bytes);
+  pinned::release(block);
 }
 
 } // namespace v1
