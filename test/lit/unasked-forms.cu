@@ -122,7 +122,7 @@ done:
 }
 
 static int loops(int count) {
-  int variable[count];
+  int variable[count]; // NOLINT(clang-diagnostic-vla-cxx-extension)
   int *__restrict__ block = new int[n]();
   auto owned = std::make_unique<int[]>(n);
   std::map<int, int *> named = {{1, owned.get()}};
