@@ -40,36 +40,48 @@ __global__ void lastBlockSums(const int *in, int *parts, unsigned *finished, int
 __global__ void onCpu(int *out) { out[globalX()] = 1; }
 __global__ void onGpu(int *out) { out[globalX()] += 1; }
 
+/// The compiler cannot see into a weak function, so no data stays on the GPU across a call of it.
+__attribute__((weak)) void separate(const int *) {}
+
 static void scenario() {
   int *a = fenced(n), *b = fenced(n), *out = fenced(n), bins[binCount] = {};
-  for (int round = 0; round < 2; ++round)
+  for (int round = 0; round < 2; ++round) {
 #pragma memcuda launch
     add<<<grid, 256>>>(a, b, out);
+    separate(bins);
+  }
   EXPECT(matches(out, n, [](int i) { return 2 * i; }));
 #pragma memcuda launch
   smooth<<<grid, 256>>>(out, b, n);
+  separate(bins);
   EXPECT(matches(b, n, [](int i) { return i < 2 || i >= n - 2 ? i : 4 * i; }));
 #pragma memcuda launch
   twice<<<64, 256>>>(out, 1000, n - 3000);
+  separate(bins);
   EXPECT(matches(out, n, [](int i) { return i < 1000 || i >= n - 2000 ? 2 * i : 4 * i; }));
 #pragma memcuda launch out(out[blockIdx.x * 256 : 256])
   scatter<<<grid, 256>>>(a, out);
+  separate(bins);
   EXPECT(matches(out, n, [](int i) { return i ^ 1; }));
 #pragma memcuda launch out(out[0 : n])
   scatterAll<<<grid, 256>>>(a, out);
+  separate(bins);
   EXPECT(matches(out, n, [](int i) { return -(i ^ 1); }));
 #pragma memcuda launch
   histogram<<<grid, 256>>>(a, bins);
+  separate(bins);
   EXPECT(matches(bins, binCount, [](int) { return n / binCount; }));
 
   unsigned finished = 0;
   int sum = 0;
 #pragma memcuda launch
   lastBlockSums<<<grid, 1>>>(a, b, &finished, &sum);
+  separate(bins);
   EXPECT(sum == grid * (grid - 1) / 2);
 
 #pragma memcuda launch device(cpu)
   onCpu<<<grid, 256>>>(out);
+  separate(bins);
 #pragma memcuda launch device(gpu)
   onGpu<<<grid, 256>>>(out);
   EXPECT(matches(out, n, [](int) { return 2; }));
