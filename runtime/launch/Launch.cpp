@@ -179,6 +179,9 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
       if (!kernel)
         throw std::runtime_error("memcuda has no analysis of this kernel; compile the file that "
                                  "defines it with memcuda");
+      std::optional<check::RuntimeAccess> access;
+      if (settings().check)
+        access.emplace(clauses, shape);
       KernelCall call = packCall(*kernel, shape, arguments);
       if (settings().check ||
           !replay(clauses, call, site, hints.endsStay || hints.endsRegion, counters))
