@@ -228,36 +228,44 @@ private:
     if (!isUsed)
       return;
 
-    const Place root = owners.empty() ? subject : owners.back();
-    const auto *capture = llvm::find_if(lambda.captures(), [&](const LambdaCapture &each) {
-      return each.capturesVariable() ? each.getCapturedVar() == variableNamedBy(*root.expression)
-                                     : each.capturesThis() && isa<CXXThisExpr>(root.expression);
-    });
-    bool isCaptured = capture != lambda.capture_end();
-    if (isCaptured && isCopy(*capture, root) && !holdsAddress())
-      error(capture->getLocation(), "this lambda would use a copy of it; capture it by reference, "
-                                    "or capture a pointer to its elements");
+    for (const LambdaCapture &capture : lambda.captures())
+      if (copiesElements(capture))
+        error(capture.getLocation(), "this lambda would use a copy of it; capture it by reference, "
+                                     "or capture a pointer to its elements");
     if (access.variable.empty() && isDeviceLambda(lambda))
       deviceLambda = &lambda;
 
-    if (!access.variable.empty() && isCaptured && capture->isExplicit() && !holdsDirective(lambda))
-      access.uses.emplace_back(capture->getLocation());
+    const auto *listed = llvm::find_if(lambda.explicit_captures(), [&](const LambdaCapture &each) {
+      return each.capturesVariable() &&
+             each.getCapturedVar() == variableNamedBy(*subject.expression);
+    });
+    if (!access.variable.empty() && listed != lambda.explicit_capture_end() &&
+        !holdsDirective(lambda))
+      access.uses.emplace_back(listed->getLocation());
     else if (lambda.getCaptureDefault() == LCD_None)
       access.captures.push_back(lambda.getIntroducerRange().getEnd());
     else
       access.closures.push_back(lambda.getIntroducerRange().getBegin());
   }
 
-  static bool isCopy(const LambdaCapture &capture, Place root) {
-    return capture.getCaptureKind() == LCK_StarThis ||
-           (capture.getCaptureKind() == LCK_ByCopy && !root.isPointee);
+  bool copiesElements(const LambdaCapture &capture) const {
+    auto sharesElements = [](QualType type) {
+      return type->isScalarType() || holderOf(type) == Holder::Pointer;
+    };
+    if (sharesElements(subject.expression->getType()) && !isAddressed())
+      return false;
+    if (capture.getCaptureKind() != LCK_ByCopy)
+      return capture.getCaptureKind() == LCK_StarThis && !owners.empty() &&
+             isa<CXXThisExpr>(owners.back().expression);
+    const ValueDecl *variable = capture.getCapturedVar();
+    if (variable == variableNamedBy(*subject.expression))
+      return !subject.isPointee;
+    return selectors.contains(variable) &&
+           !sharesElements(variable->getType().getNonReferenceType());
   }
 
-  /// Whether a copy of the subject has the same elements.
-  bool holdsAddress() const {
-    QualType type = subject.expression->getType();
-    return type->isPointerType() || holderOf(type) == Holder::Pointer;
-  }
+  /// Whether the section is about a number itself, as in `(&sum)[0 : 1]`.
+  bool isAddressed() const { return subject.expression->getType()->isArithmeticType(); }
 
   /// The sections of an inner directive need the host's pointer.
   bool holdsDirective(const Stmt &statement) const {

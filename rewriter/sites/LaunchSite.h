@@ -32,7 +32,7 @@ struct PointerArgument {
   /// The text of the section or the allocation, for the report.
   std::string boundText;
   abi::SourceLine where;
-  /// The launch's other sections, into which pointers that the kernel loads from it may point.
+  /// The sections of no argument, into which pointers that the kernel loads from it may point.
   std::string targets;
 };
 

@@ -106,13 +106,16 @@ bool samePlace(const ProgramIndex &index, Place left, Place right) {
 }
 
 const Expr &withWrappers(const ProgramIndex &index, const Expr &expression) {
-  const auto *parent = dyn_cast_or_null<Expr>(index.parentOf(expression));
-  const auto *conversion = dyn_cast_or_null<ImplicitCastExpr>(parent);
-  bool wraps =
-      isa_and_nonnull<ParenExpr, FullExpr>(parent) ||
-      (conversion && llvm::is_contained({CK_NoOp, CK_DerivedToBase, CK_UncheckedDerivedToBase},
-                                        conversion->getCastKind()));
-  return wraps ? withWrappers(index, *parent) : expression;
+  auto wraps = [](const Stmt *parent) {
+    const auto *conversion = dyn_cast_or_null<ImplicitCastExpr>(parent);
+    return isa_and_nonnull<ParenExpr, FullExpr>(parent) ||
+           (conversion && llvm::is_contained({CK_NoOp, CK_DerivedToBase, CK_UncheckedDerivedToBase},
+                                             conversion->getCastKind()));
+  };
+  const Expr *outermost = &expression;
+  while (wraps(index.parentOf(*outermost)))
+    outermost = cast<Expr>(index.parentOf(*outermost));
+  return *outermost;
 }
 
 const Expr &selectedPart(const ProgramIndex &index, const Expr &object) {

@@ -122,6 +122,7 @@ std::vector<TracedDirective> analyzeResidency(const ProgramIndex &index,
     AllocationFinder finder(index, canEdit, facts);
     for (const auto &[number, section] : llvm::enumerate(directive.sections)) {
       std::vector<const TracedPointer *> bases;
+      bases.reserve(instances.size());
       for (const TracedDirective &instance : instances)
         bases.push_back(&instance.sections[number]);
       result.sections.push_back(finder.describeSection(section, bases, directive.keeps()));

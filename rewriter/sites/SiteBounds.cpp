@@ -116,9 +116,17 @@ private:
 
   /// The sections that may hold the targets of the pointers in a table.
   std::string targetsOf(const TracedLaunch &instance, size_t table) const {
+    // `rows[0]` is traced through the same variable as `rows`, but has the type of its elements.
+    QualType entry = instance.arguments[table].operand->getType()->getPointeeType();
+    auto isEntry = [&](const TracedPointer &base) {
+      return !entry.isNull() && entry->isPointerType() &&
+             base.operand->getType()->isPointerType() && names(instance, base, table) &&
+             ASTContext::hasSameUnqualifiedType(entry->getPointeeType(),
+                                                base.operand->getType()->getPointeeType());
+    };
     SmallVector<StringRef> texts;
     for (const auto &[section, base] : llvm::zip_equal(sections, instance.sections))
-      if (!names(instance, base, table))
+      if (isStray(instance, base) || isEntry(base))
         texts.push_back(section.text);
     return llvm::join(texts, ", ");
   }

@@ -124,6 +124,12 @@ void deviceAddresses(int *p, std::vector<int> &v, Matrix m, int **rows, int i) {
   }
 }
 
+void copiedRows(std::vector<std::vector<int>> rows) {
+#pragma memcuda use_device(rows[1])
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: error: 'rows[1]' {{.*}} this lambda would use a copy of it
+  [=] { use(rows[1].data()); }();
+}
+
 struct Pooled {
   static void *operator new[](std::size_t);
 };

@@ -1,8 +1,8 @@
 // The places where residency directives may stand, and the code that their statements may hold.
 // FLAGS: --extended-lambda -Xcompiler=-Wshadow
 // SOURCES: parts/data_plain.cpp
-#include "launch_check.h"
 #include "parts/data_plain.h"
+#include "statistics.h"
 
 #include <array>
 #include <cstring>
@@ -94,8 +94,6 @@ static void placements() {
     FETCH(pointer [1:1]);
     EXPECT(a[1] == 9);
     a[1] = 0;
-    [[fallthrough]];
-  default:
 #pragma memcuda update device(a[1 : 1])
   }
   step(a);
@@ -181,7 +179,8 @@ static int onDevice(const int *address) {
   EXPECT_SUCCESS(cudaPointerGetAttributes(&attributes, address));
   auto useAsKept = [&] {
 #pragma memcuda use_device in(address[0 : 1])
-    {}
+    {
+    }
   };
   EXPECT(attributes.type == cudaMemoryTypeDevice || mentions(errorOf(useAsKept), {"not kept"}));
   int value = 0;
@@ -196,7 +195,7 @@ struct Matrix {
 
   Matrix() {
 #pragma memcuda pinned
-    owned.reset(new int[n]());
+    owned.reset(new int[n]()); // NOLINT(modernize-make-unique): the directive needs `new`.
     raw = owned.get();
   }
   int size() const { return static_cast<int>(values.size()); }
@@ -312,7 +311,10 @@ int main(int argumentCount, char **) {
   libraryCalls();
   redundantUpdates();
   pinnedForms();
-  if (hasGpu())
+  if (hasGpu()) {
     deviceAddresses();
+    Statistics run({});
+    EXPECT(run.total("bytes_to_gpu") == bytes && run.total("bytes_from_gpu") == 2 * bytes);
+  }
   return ok();
 }
