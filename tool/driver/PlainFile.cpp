@@ -91,6 +91,9 @@ Error compilePlainFile(const NvccStep &step, const NvccPlan &plan, ScratchFolder
 
 Expected<std::string> rewrittenPlainSource(const NvccStep &step, const NvccPlan &plan,
                                            ScratchFolder &scratch) {
+  // No compiler follows that would report a missing header, say.
+  if (Error error = run(preprocessing(step, scratch)))
+    return error;
   Expected<std::string> text = rewrite(step, plan, IncludePaths::Absolute, scratch);
   if (text && text->empty())
     return readFile(step.source);
