@@ -175,6 +175,9 @@ private:
 
   /// A handler's Pause also covers the exception's destructor, as no launch comes between them.
   Plan planTry(const CXXTryStmt &attempt) {
+    // In a Stay a kernel's fault shows later than its launch, and so could miss the handlers.
+    if (program.holdsLaunch(*attempt.getTryBlock()))
+      return {.failure = Obstacle{attempt.getBeginLoc(), "a 'try' block with a launch"}};
     Plan plan = child(*attempt.getTryBlock());
     for (unsigned number = 0; number < attempt.getNumHandlers(); ++number) {
       const CXXCatchStmt &handler = *attempt.getHandler(number);

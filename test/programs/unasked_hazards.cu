@@ -218,8 +218,8 @@ static int leaving(int *u, int way) {
     EXPECT(seen == 2 && u[1] == 3);
   }
   for (int step = 1; step <= 2; ++step) {
+    BUMP(u);
     try {
-      BUMP(u);
       failAt(step);
     } catch (...) {
       EXPECT(peek(0) == 4);
