@@ -5,7 +5,7 @@
 #   make test        every test; those that need a GPU are skipped without one
 #   make lint        clang-format and clang-tidy
 #   make bench       compile times, then the benchmark, with its options in BENCH="..."
-#   make gpu-bundle  the GPU tests and the benchmark, for a machine that has only a driver
+#   make gpu-bundle  the GPU tests and the benchmark, for a machine without Clang
 
 .PHONY: all configure everything demo test lint bench gpu-bundle clean
 .NOTPARALLEL:

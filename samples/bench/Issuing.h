@@ -12,38 +12,49 @@ constexpr int launchesPerBatch = 100;
 constexpr int batches = 6;
 
 /// The microseconds per launch in the best batch. The first is never that: it has the uploads.
-template <class Launch> double timeBatches(float *a, float *b, cudaStream_t stream, Launch launch) {
-  double best = INFINITY;
-  for (int batch = 0; batch < batches; ++batch) {
-    auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < launchesPerBatch; ++i) {
-      launch(a, b);
-      std::swap(a, b);
-    }
-    std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+class BatchTimer {
+public:
+  void start() { started = std::chrono::steady_clock::now(); }
+  void stop() {
+    std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - started;
     best = std::fmin(best, time.count() / launchesPerBatch);
-    cudaStreamSynchronize(stream);
   }
-  return best;
-}
+
+  double best = INFINITY;
+
+private:
+  std::chrono::steady_clock::time_point started;
+};
 
 inline double plain(const float *ones, float *a, float *b, cudaStream_t stream) {
   DeviceArray<float> deviceOnes(length), deviceA(length), deviceB(length);
   cudaMemcpy(deviceOnes, ones, length * sizeof(float), cudaMemcpyHostToDevice);
   cudaMemcpy(deviceA, a, length * sizeof(float), cudaMemcpyHostToDevice);
-  double time = timeBatches(deviceA, deviceB, stream, [&](const float *from, float *to) {
-    add<<<length / 256, 256, 0, stream>>>(deviceOnes, from, to, length);
-  });
+  float *from = deviceA, *to = deviceB;
+  BatchTimer timer;
+  for (int batch = 0; batch < batches; ++batch) {
+    timer.start();
+    for (int i = 0; i < launchesPerBatch; ++i, std::swap(from, to))
+      add<<<length / 256, 256, 0, stream>>>(deviceOnes, from, to, length);
+    timer.stop();
+    cudaStreamSynchronize(stream);
+  }
   cudaMemcpy(a, deviceA, length * sizeof(float), cudaMemcpyDeviceToHost);
   cudaMemcpy(b, deviceB, length * sizeof(float), cudaMemcpyDeviceToHost);
-  return time;
+  return timer.best;
 }
 
 inline double unasked(const float *ones, float *a, float *b, cudaStream_t stream) {
-  return timeBatches(a, b, stream, [=](const float *from, float *to) {
+  BatchTimer timer;
+  for (int batch = 0; batch < batches; ++batch) {
+    timer.start();
+    for (int i = 0; i < launchesPerBatch; ++i, std::swap(a, b))
 #pragma memcuda launch
-    add<<<length / 256, 256, 0, stream>>>(ones, from, to, length);
-  });
+      add<<<length / 256, 256, 0, stream>>>(ones, a, b, length);
+    timer.stop();
+    cudaStreamSynchronize(stream);
+  }
+  return timer.best;
 }
 
 inline double kept(const float *ones, float *a, float *b, cudaStream_t stream) {

@@ -1,8 +1,8 @@
 add_executable(needs_gpu NeedsGpu.cpp)
 target_link_libraries(needs_gpu PRIVATE memcuda_options ${CMAKE_DL_LIBS})
 
-# The bundle runs the GPU tests and the benchmark on a machine that has only a driver. Its contents
-# are collected in the target's properties, by the functions in Programs.cmake.
+# The bundle runs the GPU tests and the benchmark on a machine with a driver and cuBLAS. Its
+# contents are collected in the target's properties, by the functions in Programs.cmake.
 set(bundle ${PROJECT_BINARY_DIR}/gpu-bundle)
 set(programs "$<GENEX_EVAL:$<TARGET_PROPERTY:gpu_bundle,MEMCUDA_PROGRAMS>>")
 file(GENERATE OUTPUT tests.tsv CONTENT "$<GENEX_EVAL:$<TARGET_PROPERTY:gpu_bundle,MEMCUDA_TESTS>>")
