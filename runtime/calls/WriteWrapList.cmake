@@ -6,5 +6,5 @@ string(REGEX MATCHALL " __wrap_[A-Za-z0-9_]+\n" options "${symbols}")
 list(TRANSFORM options REPLACE "^ __wrap_" "--wrap=")
 list(SORT options)
 # The static CUDA runtime comes after the archive, and may be the only caller of the C library's.
-list(APPEND options "--undefined=__wrap_free\n" "--undefined=__wrap_read\n")
+list(APPEND options "--undefined=__wrap_exit\n" "--undefined=__wrap_free\n" "--undefined=__wrap_read\n")
 file(WRITE ${OUTPUT} ${options})

@@ -5,16 +5,25 @@
 #include "runtime/residency/Residency.h"
 
 namespace memcuda {
+namespace {
+
+/// A looser footprint may cost this much traffic.
+constexpr int64_t fewBytes = 64 * KiB;
+
+} // namespace
 
 void Analysis::analyse(const std::function<void()> &waitForEarlierWork) {
   bool followsPointers = std::ranges::any_of(table.accesses, &abi::Access::indirect);
   bool hasBlockSections = std::ranges::any_of(
       clauses.sections, [](const auto &section) { return section.evaluate != nullptr; });
+  arguments.bindAllocations();
+  if (hasBlockSections && !followsPointers && canIgnoreSections())
+    return check();
   if (arguments.anyOnHost() && (followsPointers || (hasBlockSections && !clauses.async)))
     waitForEarlierWork();
-  arguments.bindBounds();
+  arguments.bindSections();
 
-  isRepeatable = !followsPointers;
+  isRepeatable = !followsPointers && !hasBlockSections;
   if (std::ranges::count(table.nodes, abi::Op::Load, &abi::Node::op) == 0) {
     derive(&memory);
   } else if (!canIgnoreLoadedValues()) {
@@ -30,7 +39,8 @@ void Analysis::analyse(const std::function<void()> &waitForEarlierWork) {
 }
 
 void Analysis::analyseForGraph() {
-  arguments.bindBounds();
+  arguments.bindAllocations();
+  arguments.bindSections();
   derive(nullptr);
   check();
 }
@@ -43,10 +53,29 @@ void Analysis::derive(LaunchMemory *values) {
   } while (arguments.placeByFootprint(footprints->whole()));
 }
 
+bool Analysis::mayStayOnGpu() const {
+  return gpuMode() != GpuMode::None && mayBeResident() && !settings().check &&
+         clauses.placement != abi::Placement::Cpu;
+}
+
+/// Per-block sections take time for every block, and gain nothing once whole arrays are on the GPU.
+bool Analysis::canIgnoreSections() {
+  if (!mayStayOnGpu() || !residency::holdsAnything() || settings().cpuShare.value_or(0) > 0)
+    return false;
+  derive(nullptr);
+  auto isLoose = [](const PointerFootprint &pointer) {
+    return pointer.unbounded || pointer.doubtful || pointer.reliesOnKept;
+  };
+  if (!footprints || std::ranges::any_of(footprints->whole(), isLoose))
+    return false;
+  ByteSet touched = unionOf(footprints->whole()).all();
+  int64_t away = (touched - residency::onGpusAmong(touched)).bytes();
+  return away <= fewBytes && away < touched.bytes();
+}
+
 /// Reading a value would stall the GPU, to narrow a footprint that stays there anyway.
 bool Analysis::canIgnoreLoadedValues() {
-  if (gpuMode() == GpuMode::None || !mayBeResident() || settings().check ||
-      clauses.placement == abi::Placement::Cpu)
+  if (!mayStayOnGpu())
     return false;
   derive(nullptr);
   if (!footprints)
@@ -59,7 +88,6 @@ bool Analysis::canIgnoreLoadedValues() {
     if (pointer.unbounded || pointer.doubtful || (pointer.reliesOnKept && !isNeverBounded))
       return false;
   }
-  constexpr int64_t fewBytes = 64 * KiB;
   ByteSet touched = unionOf(footprints->whole()).all();
   int64_t passing = passingAmong(clauses, touched).bytes();
   return passing <= fewBytes && passing < touched.bytes();
@@ -103,7 +131,8 @@ ByteSet Analysis::contestedBytes() const {
   for (const PointerFootprint &pointer : footprints->whole()) {
     if (gpuMode() != GpuMode::None && pointer.hasAtomics && pointer.unbounded)
       return allMemory;
-    bytes |= pointer.unsure;
+    // Kept bytes that another launch only may write go back whole.
+    bytes |= residency::holdsAnything() ? pointer.written() : pointer.unsure;
   }
   return bytes;
 }

@@ -39,6 +39,8 @@ public:
 private:
   /// Without `values`, whatever the kernel loads is unknown.
   void derive(LaunchMemory *values);
+  bool mayStayOnGpu() const;
+  bool canIgnoreSections();
   bool canIgnoreLoadedValues();
   void check();
 

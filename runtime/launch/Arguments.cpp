@@ -120,7 +120,7 @@ bool Arguments::placeByFootprint(const Footprint &footprint) {
 
 bool Arguments::anyOnHost() const { return std::ranges::any_of(pointers, &HostPointer::tracked); }
 
-void Arguments::bindBounds() {
+void Arguments::bindSections() {
   const Shape &shape = call.shape;
   sections.reserve(clauses.sections.size());
   for (const abi::Clauses::NamedSection &named : clauses.sections) {
@@ -144,6 +144,9 @@ void Arguments::bindBounds() {
           (pointer.value == base || section.bytes.hull().contains(pointer.value)))
         pointer.sections.push_back(&section);
   }
+}
+
+void Arguments::bindAllocations() {
   for (size_t index = 0; index < pointers.size(); ++index) {
     if (!pointers[index].tracked)
       continue;

@@ -28,12 +28,14 @@ public:
 
   /// Whether any pointer is ordinary or pinned host memory.
   bool anyOnHost() const;
-  /// Evaluates the sections, and looks up the allocations. Throws on a bad section.
-  void bindBounds();
+  /// Looks up the allocations and the kept ranges.
+  void bindAllocations();
+  /// Evaluates the sections. Throws on a bad one.
+  void bindSections();
   /// A pointer just outside a device array looks like host memory until its footprint is known.
   /// Returns whether there was such a pointer; the footprint is then out of date.
   bool placeByFootprint(const Footprint &footprint);
-  /// After `bindBounds`.
+  /// After `bindAllocations`.
   std::vector<PointerTraits> traits() const;
 
   /// What the sections of host memory allow, to whichever pointer.

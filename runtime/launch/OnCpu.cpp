@@ -13,15 +13,23 @@ Touched touchedInPlace(const abi::KernelTable &table, const Analysis &analysis,
                        const BlockSet &blocks) {
   if (!residency::holdsAnything())
     return {};
-  if (!analysis.obstacles.toCopying.empty()) {
-    auto writes = [](const abi::Access &access) { return access.kind != abi::AccessKind::Read; };
-    return {allMemory, {}, std::ranges::any_of(table.accesses, writes) ? allMemory : ByteRange{}};
-  }
   std::vector<Touched> parts;
   if (analysis.footprints)
     parts.push_back(unionOf(analysis.footprints->of(blocks, Sharing::SeparateCopies)));
   if (analysis.obstacles.followsHostPointers)
     parts.push_back(analysis.arguments.sectionsTouched());
+  if (analysis.obstacles.toCopying.empty())
+    return unionOf(parts);
+
+  auto writesAnywhere = [&](const abi::Access &access) {
+    if (access.kind == abi::AccessKind::Read)
+      return false;
+    return access.pointer == abi::none || access.indirect ||
+           table.pointers[access.pointer].escapes ||
+           analysis.footprints->whole()[access.pointer].unbounded;
+  };
+  bool anyWrite = std::ranges::any_of(table.accesses, writesAnywhere);
+  parts.push_back({allMemory, {}, anyWrite ? allMemory : ByteRange{}});
   return unionOf(parts);
 }
 

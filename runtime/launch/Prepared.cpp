@@ -15,10 +15,21 @@ namespace {
 
 using namespace residency;
 
-/// The Residence's lock guards it.
-std::unordered_map<std::string, std::shared_ptr<PreparedLaunch>> &remembered() {
-  static auto &launches = *new std::unordered_map<std::string, std::shared_ptr<PreparedLaunch>>;
-  return launches;
+struct Remembered {
+  std::mutex mutex;
+  std::unordered_map<std::string, std::shared_ptr<PreparedLaunch>> launches;
+};
+
+Remembered &remembered() {
+  static Remembered &instance = *new Remembered;
+  return instance;
+}
+
+std::shared_ptr<PreparedLaunch> recall(const std::string &key) {
+  auto &[mutex, launches] = remembered();
+  std::scoped_lock lock(mutex);
+  auto known = launches.find(key);
+  return known == launches.end() ? nullptr : known->second;
 }
 
 class Issuer {
@@ -84,6 +95,9 @@ private:
     Store &store = *launch.store;
     ByteSet needed = launch.staying.needed & changed;
     missing = needed - store.present(needed);
+    // Another thread's launch may be at work on the host's copy. A first run has waited for that.
+    if (launch.epoch && RangeLock::isTaken(missing & launch.staying.unsure))
+      return false;
     return PreparedLaunch::isFew(missing) &&
            ledger.copies().select(missing, &Copies::isAway).empty() &&
            store.houseSnapshots(store.lackingSnapshots(launch.staying.unsure & changed));
@@ -168,8 +182,8 @@ bool issue(Locked &residence, PreparedLaunch &launch, const abi::Clauses &clause
   return Issuer(residence, launch, clauses).issue(call, counters);
 }
 
-std::optional<std::string> keyOf(const abi::Clauses &clauses, const KernelCall &call,
-                                 const SiteRecord &site, const Station &station) {
+std::string keyOf(const abi::Clauses &clauses, const KernelCall &call, const SiteRecord &site,
+                  const Station &station) {
   std::string key;
   key.reserve(256);
   auto add = [&](auto... values) {
@@ -196,8 +210,7 @@ std::optional<std::string> keyOf(const abi::Clauses &clauses, const KernelCall &
     key += '.';
   }
   for (const abi::Clauses::NamedSection &named : clauses.sections) {
-    if (named.evaluate)
-      return std::nullopt;
+    // A launch with per-block sections is only remembered if it could do without them.
     const abi::Section &section = named.section;
     add(named.intent, addressOf(section.pointer), section.first, section.count,
         section.elementSize);
@@ -205,11 +218,13 @@ std::optional<std::string> keyOf(const abi::Clauses &clauses, const KernelCall &
   return key;
 }
 
-void remember(Locked &, std::string key, std::shared_ptr<PreparedLaunch> launch) {
+void remember(std::string key, std::shared_ptr<PreparedLaunch> launch) {
   constexpr size_t most = 4096;
-  if (remembered().size() >= most)
-    remembered().clear();
-  remembered()[std::move(key)] = std::move(launch);
+  auto &[mutex, launches] = remembered();
+  std::scoped_lock lock(mutex);
+  if (launches.size() >= most)
+    launches.clear();
+  launches[std::move(key)] = std::move(launch);
 }
 
 bool replay(const abi::Clauses &clauses, const KernelCall &call, const SiteRecord &site,
@@ -217,12 +232,9 @@ bool replay(const abi::Clauses &clauses, const KernelCall &call, const SiteRecor
   if (!Residence::isActive())
     return false;
   std::shared_ptr<Station> station = Machine::get().currentGpuIfUsed();
-  std::optional<std::string> key = station ? keyOf(clauses, call, site, *station) : std::nullopt;
-  if (!key)
+  if (!station)
     return false;
-  std::shared_ptr<PreparedLaunch> launch;
-  if (Locked residence; remembered().contains(*key))
-    launch = remembered()[*key];
+  std::shared_ptr<PreparedLaunch> launch = recall(keyOf(clauses, call, site, *station));
   // Results this small come back sooner than a pipeline for them is planned.
   constexpr int64_t fewResults = 16 * MiB;
   if (!launch || (bringsResultsHome && launch->staying.sure.bytes() > fewResults) ||

@@ -55,7 +55,7 @@ struct PreparedLaunch {
   ByteSet contested;
   Outreach outreach = Outreach::None;
 
-  /// The ledger's epoch when it last ran.
+  /// The ledger's epoch when it last ran. It is only remembered once it has.
   std::optional<uint64_t> epoch;
   uint64_t receipt = 0;
 };
@@ -66,12 +66,10 @@ bool issue(residency::Locked &residence, PreparedLaunch &launch, const abi::Clau
            const KernelCall &call, Counters &counters);
 
 /// Everything about a launch that its footprint and its route depend on, values in memory aside.
-/// Nothing if that cannot be told.
-std::optional<std::string> keyOf(const abi::Clauses &clauses, const KernelCall &call,
-                                 const SiteRecord &site, const Station &station);
+std::string keyOf(const abi::Clauses &clauses, const KernelCall &call, const SiteRecord &site,
+                  const Station &station);
 
-void remember(residency::Locked &residence, std::string key,
-              std::shared_ptr<PreparedLaunch> launch);
+void remember(std::string key, std::shared_ptr<PreparedLaunch> launch);
 
 /// Runs the launch as it ran last time, if it can. `bringsResultsHome` says that it is the last.
 bool replay(const abi::Clauses &clauses, const KernelCall &call, const SiteRecord &site,

@@ -227,11 +227,12 @@ private:
                        .outreach = outreachOf(launch.call, launch.arguments)});
     countPlan(*plan, prepared->counters);
     prepared->plan = std::make_shared<const Plan>(std::move(*plan));
+    if (!issue(residence, *prepared, launch.clauses, launch.call, launch.counters))
+      return false;
     bool isUsual = othersData.empty() && !launch.hints.endsStay && stay == thisThread.stay;
     if (launch.isRepeatable && isUsual)
-      if (auto key = keyOf(launch.clauses, launch.call, launch.site, *launch.station))
-        remember(residence, std::move(*key), prepared);
-    return issue(residence, *prepared, launch.clauses, launch.call, launch.counters);
+      remember(keyOf(launch.clauses, launch.call, launch.site, *launch.station), prepared);
+    return true;
   }
 
   ByteSet watchedBytes() const {

@@ -27,6 +27,11 @@ RangeLock::RangeLock(ByteSet wanted) : bytes(std::move(wanted)) {
   held().bytes |= bytes;
 }
 
+bool RangeLock::isTaken(const ByteSet &bytes) {
+  std::scoped_lock lock(held().mutex);
+  return held().bytes.intersects(bytes);
+}
+
 RangeLock::~RangeLock() {
   if (bytes.empty())
     return;

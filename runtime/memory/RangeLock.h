@@ -16,6 +16,8 @@ public:
   RangeLock(const RangeLock &) = delete;
   RangeLock &operator=(const RangeLock &) = delete;
 
+  static bool isTaken(const ByteSet &bytes);
+
 private:
   ByteSet bytes;
 };

@@ -22,8 +22,7 @@ public:
         site(recordOfDirective(copying.site ? *copying.site : abi::Site{"", 0, 0, "cudaMemcpy"})) {}
 
   void route() {
-    refuseForkedChild();
-    std::shared_ptr<Station> station = Machine::get().currentGpu();
+    std::shared_ptr<Station> station = findGpu();
     if (station && station->gpu->isCapturing(copying.stream))
       return capture(station);
     // A program that has replaced `d_a` by `a` is left with copies from `a` to `a`.
@@ -40,6 +39,16 @@ public:
 
 private:
   bool isFill() const { return copying.fillHost != nullptr; }
+
+  /// Plain host code starts no GPU, which would keep the program from forking, except for scratch.
+  std::shared_ptr<Station> findGpu() const {
+    if (isForkedChild())
+      return nullptr;
+    auto isScratch = [](const Copies &copies) { return copies.holders == Copies::everywhere; };
+    bool mayStart = !copying.site || !Locked()->ledger.copies().select(to.bytes, isScratch).empty();
+    std::shared_ptr<Station> station = mayStart ? nullptr : Machine::get().currentGpuIfUsed();
+    return mayStart || station ? Machine::get().currentGpu() : nullptr;
+  }
 
   /// The host's writes to adopted bytes are known already.
   void announceHostCopy() const {
@@ -78,6 +87,9 @@ private:
     if (residence->hasEnded() || to.bytes.intersects(from.bytes))
       return false;
     Store &store = residence->storeOf(station);
+    // The program may well go on to set some elements of data that has not left the host.
+    if (isFill() && copying.site && store.present(to.bytes).empty())
+      return false;
     if (!isFill() && !residence->held(from.bytes).empty())
       adoptRest(*residence, store, from);
     bool fromGpu = readsOnGpu(*residence, store);
@@ -95,8 +107,7 @@ private:
       return false;
     if (fromGpu)
       residence->bringTo(store, from.bytes, site);
-    // Doing it on the host too is cheap for a few bytes. For data that has not left the host yet,
-    // the program may well go on there.
+    // Doing it on the host too is cheap for a few bytes, and keeps data that was only there valid.
     constexpr int64_t fewBytes = 4 * KiB;
     bool onBoth = isFill() && (to.bytes.bytes() <= fewBytes || store.present(to.bytes).empty());
 

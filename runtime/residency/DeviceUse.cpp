@@ -54,6 +54,7 @@ void begin(RangeList &use) {
       store.work.orderAllStreamsBefore(accesses);
   });
   use.gpu = store.memory;
+  residence->ledger.changeClaims(accesses.writes, [](Claim &claim) { ++claim.openUses; });
 }
 
 } // namespace
@@ -101,6 +102,8 @@ DeviceUse::~DeviceUse() noexcept(false) {
       // Taking the lock records what this thread's open uses may have done so far.
       Locked residence;
       unlink<const RangeList>(thisThread.use, list);
+      residence->ledger.changeClaims(list->bytesWith(Role::Written),
+                                     [](Claim &claim) { claim.openUses -= claim.openUses > 0; });
     });
   });
 }

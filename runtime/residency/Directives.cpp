@@ -18,6 +18,7 @@ using Count = uint32_t Claim::*;
 
 /// `keeping` and `scratch` count the directive's two kinds of section.
 void claim(const RangeList &list, Count keeping, Count scratch) {
+  watchThisThreadExit();
   Locked residence;
   Ledger &ledger = residence->ledger;
   ByteSet kept = list.bytesWith(Role::Keep);
@@ -64,8 +65,11 @@ void release(Residence &residence, ByteRange range, const std::function<void(Cla
 void leave(const RangeList &region) {
   Locked residence;
   ByteSet copied = copiedBackByRegion(region);
-  if (region.afterwards == abi::Afterwards::Unread)
-    copied -= residence->ledger.claims().select(copied, &Claim::keepingMaps);
+  if (region.afterwards == abi::Afterwards::Unread) {
+    ByteSet mapped = residence->ledger.claims().select(copied, &Claim::keepingMaps);
+    residence->ledger.changeClaims(mapped, [](Claim &claim) { claim.isOwed = true; });
+    copied -= mapped;
+  }
   copyBackAndRelease(residence, copied, [&] {
     for (const RangeList::Named &range : region.ranges)
       release(*residence, range.bytes, [&](Claim &claim) {
@@ -82,6 +86,7 @@ void unmap(const RangeList &list) {
   // Where both kinds of map overlap, the scratch goes first, and the contents last longest.
   ByteSet copied = claims.select(list.bytesWith(Role::CopyBack),
                                  [](const Claim &claim) { return claim.scratchMaps == 0; });
+  copied |= claims.select(list.bytesWith(Role::Discard), &Claim::isOwed);
   copyBackAndRelease(residence, copied, [&] {
     for (const RangeList::Named &range : list.ranges)
       release(*residence, range.bytes, [](Claim &claim) {

@@ -9,14 +9,17 @@
 namespace memcuda::residency {
 namespace {
 
+/// The stack above this is in use.
+thread_local Address callerOfExit = allMemory.end;
+
 void endResidency() {
   if (isForkedChild())
     return;
   Locked residence;
-  // A `map` may have outlived its frame, which `exit` itself is now using.
-  residence->end(residence->ledger.claims().select(stackOfThisThread(), [](const Claim &claim) {
-    return claim.keepingRegions == 0 && !claim.adopter;
-  }));
+  // After a return from `main`, a `map` may have outlived its frame, which `exit` is now using.
+  ByteRange dead = intersect(stackOfThisThread(), {0, callerOfExit});
+  residence->end(residence->ledger.claims().select(
+      dead, [](const Claim &claim) { return claim.keepingRegions == 0 && !claim.adopter; }));
 }
 
 /// `exit` destroys the calling thread's own objects before it does anything else. So does the end
@@ -33,10 +36,24 @@ struct ExitWatcher {
 
 } // namespace
 
+void watchThisThreadExit() { [[maybe_unused]] thread_local const ExitWatcher watcher; }
+
 void copyBackAtExit() {
-  [[maybe_unused]] thread_local const ExitWatcher watcher;
+  watchThisThreadExit();
   // CUDA has started by now, so this runs before it shuts down.
   [[maybe_unused]] static const int registered = std::atexit(endResidency);
 }
 
 } // namespace memcuda::residency
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
+extern "C" {
+
+[[noreturn]] void __real_exit(int status);
+
+[[noreturn]] void __wrap_exit(int status) {
+  memcuda::residency::callerOfExit = memcuda::addressOf(__builtin_frame_address(0));
+  __real_exit(status);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier)

@@ -22,11 +22,16 @@ struct Claim {
   uint32_t scratchRegions = 0;
   uint32_t keepingMaps = 0;
   uint32_t scratchMaps = 0;
+  /// How many `use_device` statements may be writing it now.
+  uint32_t openUses = 0;
+  /// A region has left its copy back to a `map`, so even `discard` has to make it.
+  bool isOwed = false;
   /// The furthest end of the sections that keep it, which tells neighbouring arrays apart.
   Address sectionEnd = 0;
   /// The Stay that keeps it unasked.
   const abi::StayState *adopter = nullptr;
-  /// Where the program has its device address. There it is never evicted, and never out of date.
+  /// Where the program has its device address. There it is never evicted, and gets the host's
+  /// writes at once.
   Memories exposedIn = 0;
   /// Where a captured graph may write it at any time.
   Memories graphWritesIn = 0;

@@ -54,6 +54,7 @@ void Locked::awaitLaunches(const Accesses &accesses) {
 
 Store &Residence::storeOf(const std::shared_ptr<Station> &station) {
   copyBackAtExit();
+  refuseForkedChild();
   for (const std::unique_ptr<Store> &store : stores)
     if (store->station == station)
       return *store;
@@ -61,9 +62,8 @@ Store &Residence::storeOf(const std::shared_ptr<Station> &station) {
 }
 
 void Residence::forEachStore(const std::function<void(Store &)> &work) {
-  if (ended || stores.empty())
+  if (ended || isForkedChild())
     return;
-  refuseForkedChild();
   for (const std::unique_ptr<Store> &store : stores)
     store->gpu.visit([&] { work(*store); });
 }
@@ -72,6 +72,8 @@ void Residence::bringHome(const ByteSet &bytes) {
   ByteSet away = ledger.copies().select(bytes, &Copies::isAway);
   if (away.empty())
     return;
+  if (isForkedChild())
+    throw std::runtime_error("this process was forked while the data was on its parent's GPU");
   suspectUnseenWork(away, /*onlyGraphs=*/true);
   forEachStore([&](Store &store) { store.download(away); });
   unspill(away);
@@ -168,6 +170,7 @@ std::vector<Home> Residence::expose(Store &store, const ByteSet &bytes, const By
     throw std::runtime_error("the program is exiting, and kept data has left the GPU");
   // The host's writes to adopted bytes are announced too early to be passed on.
   disown(bytes);
+  store.forgetRefusals();
   std::optional<std::vector<Home>> homes = store.house(windows);
   if (!homes)
     throw std::runtime_error("its " + sizeText(windows.bytes()) +

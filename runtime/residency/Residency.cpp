@@ -9,6 +9,15 @@ namespace {
 
 std::atomic<bool> nonBlockingStreams = false;
 
+/// What another thread's `use_device` may be writing. A launch that seems to touch it does not, or
+/// the program has a race.
+ByteSet inOthersUse(const Residence &residence, const ByteSet &bytes) {
+  ByteSet used = residence.ledger.claims().select(bytes, &Claim::openUses);
+  for (const abi::RangeList *own = thisThread.use; own; own = own->outer)
+    used -= own->bytesWith(abi::Role::Written);
+  return used;
+}
+
 } // namespace
 
 ByteSet keptAmong(const ByteSet &bytes) {
@@ -19,6 +28,11 @@ bool holdsAnything() { return Residence::isActive(); }
 
 bool holdsAnyOf(const ByteSet &bytes) {
   return Residence::isActive() && !Locked()->held(bytes).empty();
+}
+
+ByteSet onGpusAmong(const ByteSet &bytes) {
+  return Locked()->ledger.copies().select(
+      bytes, [](const Copies &copies) { return (copies.holders & ~only(hostMemory)) != 0; });
 }
 
 ByteRange keptRangeAround(Address address) {
@@ -40,20 +54,23 @@ void hostWrote(const ByteSet &bytes) {
     Locked()->hostWrote(bytes);
 }
 
-HostWork::HostWork(const ByteSet &needed, ByteSet changed) : written(std::move(changed)) {
+HostWork::HostWork(const ByteSet &wanted, ByteSet changed) : written(std::move(changed)) {
   if (!Residence::isActive())
     return;
   Locked residence;
-  residence.awaitLaunches({needed, {}});
-  residence->bringHome(needed);
+  residence.awaitLaunches({wanted - inOthersUse(*residence, wanted), {}});
+  written -= inOthersUse(*residence, written);
+  residence->bringHome(wanted - inOthersUse(*residence, wanted));
   residence->disown(residence->adoptedByOthers(written, thisThread.stay));
   // An eviction must not put older values over the new ones.
   residence->ledger.recordHostWrite(written);
 }
 
 void HostWork::finish() {
-  if (Residence::isActive())
-    Locked()->hostFinishedWriting(written);
+  if (!Residence::isActive())
+    return;
+  Locked residence;
+  residence->hostFinishedWriting(written - inOthersUse(*residence, written));
 }
 
 void awaitExposedData() {

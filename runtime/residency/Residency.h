@@ -16,6 +16,8 @@ ByteSet keptAmong(const ByteSet &bytes);
 /// Whether a directive or a Stay holds anything, or any of `bytes`.
 bool holdsAnything();
 bool holdsAnyOf(const ByteSet &bytes);
+/// Those of `bytes` whose current value is on some GPU.
+ByteSet onGpusAmong(const ByteSet &bytes);
 /// The longest kept range around `address`.
 ByteRange keptRangeAround(Address address);
 

@@ -19,6 +19,8 @@ public:
   /// Gives the windows device memory, evicting other data if need be. Until the next call, or the
   /// next `use`, theirs is not evicted. Nothing if they do not fit.
   std::optional<std::vector<Home>> house(const ByteSet &windows, bool mayNeedSnapshots = false);
+  /// Makes the next `house` try, however a smaller one has fared.
+  void forgetRefusals() { leastRefused = INT64_MAX; }
   std::vector<Mirror::Backing *> backingsOf(const std::vector<Home> &homes);
   /// The same protection for backings that are known to exist.
   void use(const std::vector<Mirror::Backing *> &backings);
@@ -51,6 +53,7 @@ public:
   Outstanding work;
 
 private:
+  bool isWorthTrying(const ByteSet &granules);
   bool addZones(Mirror &mirror, const ByteSet &windows);
   bool back(Mirror &mirror, const ByteSet &ranges);
   bool isIdle(const Mirror &mirror, const Mirror::Backing &backing) const;

@@ -11,22 +11,23 @@ Store::Store(std::shared_ptr<Station> used, Executor &executor, Ledger &ledger)
       faultsSeen(gpu.faults()) {}
 
 std::optional<std::vector<Home>> Store::house(const ByteSet &windows, bool mayNeedSnapshots) {
-  // Memory that others held may have been freed since a refusal.
-  constexpr unsigned refusalsPerTrial = 64;
   std::vector<ByteRange> rounded;
   for (ByteRange window : windows)
     rounded.push_back(data.inGranules(window));
   ByteSet granules(std::move(rounded));
   int64_t bytes = granules.bytes();
+  auto lacksMemory = [&](ByteRange range) { return !data.missingBackings(range).empty(); };
   if (bytes > std::min(station->pool.limit, gpu.memoryBytes()) ||
-      (bytes >= leastRefused && ++refusals % refusalsPerTrial != 0))
+      (std::ranges::any_of(granules, lacksMemory) && !isWorthTrying(granules)))
     return std::nullopt;
 
   ++clock;
   if (!addZones(data, windows) || (mayNeedSnapshots && !addZones(snapshots, windows)))
     return std::nullopt;
   if (!back(data, windows)) {
-    leastRefused = bytes;
+    // Under a cap, the cause is data that may be gone by the next time.
+    if (station->pool.limit == INT64_MAX)
+      leastRefused = bytes;
     return std::nullopt;
   }
   if (bytes >= leastRefused)
@@ -36,6 +37,16 @@ std::optional<std::vector<Home>> Store::house(const ByteSet &windows, bool mayNe
     homes.push_back(
         {window, data.distanceOf(window).value_or(0), snapshots.distanceOf(window).value_or(0)});
   return homes;
+}
+
+/// A trial that fails has emptied the GPU for nothing.
+bool Store::isWorthTrying(const ByteSet &granules) {
+  if (station->pool.limit < INT64_MAX &&
+      (granules | exposed(allMemory)).bytes() > station->pool.limit)
+    return false;
+  // Memory that others held may have been freed since.
+  constexpr unsigned refusalsPerTrial = 16;
+  return granules.bytes() < leastRefused || ++refusals % refusalsPerTrial == 0;
 }
 
 bool Store::addZones(Mirror &mirror, const ByteSet &windows) {

@@ -68,5 +68,7 @@ ByteSet copiedBackByRegion(const abi::RangeList &region);
 
 /// Sees to it that `exit` copies kept data back before any handler or destructor can look at it.
 void copyBackAtExit();
+/// The part of that which each thread needs, and which may come before CUDA has started.
+void watchThisThreadExit();
 
 } // namespace memcuda::residency

@@ -1,6 +1,7 @@
 // Kept data under threads, streams, copies, errors and exit; and pointer tables.
 #include "launch_check.h"
 
+#include <atomic>
 #include <cassert>
 #include <thread>
 
@@ -75,6 +76,26 @@ static void aKeptRangeBoundsAnAccess() {
   EXPECT(messages.empty() && matches(to, n, [](int i) { return n - i; }));
 }
 
+static std::atomic<int> evaluations = 0;
+
+static int counted(int value) { return ++evaluations, value; }
+
+static void blockSectionsAreSkippedOnceTheArraysStay() {
+  std::vector<int> index(n), from = noise(n, 1000), to(n);
+  for (int i = 0; i < n; ++i)
+    index[i] = i ^ 1;
+  int afterFirst = 0;
+#pragma memcuda data keep(index, from, to)
+  for (int step = 0; step < 3; ++step) {
+#pragma memcuda launch device(gpu) in(from[counted(blockIdx.x * 256) : 256])
+    gather<<<grid, 256>>>(index.data(), from.data(), to.data());
+    afterFirst = step == 0 ? evaluations.load() : afterFirst;
+  }
+  const char *share = std::getenv("MEMCUDA_CPU_SHARE");
+  EXPECT(evaluations == afterFirst || !share || share != std::string("0"));
+  EXPECT(matches(to, n, [&](int i) { return from[i ^ 1]; }));
+}
+
 static void readOnlyMemoryIsNotWritten() {
   int *in = fenced(n), *out = fenced(n);
   std::fill_n(in + 1, n - 1, 1);
@@ -135,6 +156,48 @@ static void threadsShareKeptData() {
   for (std::thread &thread : threads)
     thread.join();
   EXPECT(counters == std::vector<int>(2, threadCount * steps * 64));
+}
+
+static void bothDevicesUpdateOneCounter() {
+  constexpr int launches = 200;
+  int *counter = fenced(1);
+#pragma memcuda data keep(counter[0 : 1])
+  {
+    std::thread onCpu([=] {
+      for (int launch = 0; launch < launches; ++launch)
+#pragma memcuda launch device(cpu)
+        countInto<<<64, 256>>>(counter);
+    });
+    for (int launch = 0; launch < launches; ++launch)
+#pragma memcuda launch device(gpu)
+      countInto<<<64, 256>>>(counter);
+    onCpu.join();
+  }
+  EXPECT(*counter == 2 * launches * 64 * 256);
+}
+
+static void incrementInARegion(int *values) {
+#pragma memcuda data keep(values[0 : n])
+  launchIncrement(values);
+}
+
+static void discardDoesNotUndoARegion() {
+  int *values = fenced(n);
+#pragma memcuda map keep(values[0 : n])
+  incrementInARegion(values);
+#pragma memcuda unmap discard(values[0 : n])
+  EXPECT(matches(values, n, [](int i) { return i + 1; }));
+}
+
+static void theHostMayGoOnAfterAFirstFill() {
+  int *values = fenced(n);
+#pragma memcuda data keep(values[0 : n])
+  {
+    std::fill(values, values + n, -1);
+    values[3] = 10;
+    launchIncrement(values);
+  }
+  EXPECT(matches(values, n, [](int i) { return i == 3 ? 11 : 0; }));
 }
 
 static void copiesFindTheData() {
@@ -226,14 +289,17 @@ static void pointerTables() {
   EXPECT(matches(apart[7], width, [](int) { return 8; }));
 }
 
-static int *results;
+static int *results, *mapped;
 
 static void exitInsideARegion() {
+  int onStack[n] = {};
   results = fenced(n);
+  mapped = onStack;
+#pragma memcuda map keep(onStack)
 #pragma memcuda data keep(results[0 : n])
   {
-    launchIncrement(results);
-    std::atexit([] { _exit(results[n - 1] == n ? 0 : 1); });
+    std::thread([] { launchIncrement(results), launchIncrement(mapped); }).join();
+    std::atexit([] { _exit(results[n - 1] == n && mapped[n - 1] == 1 ? 0 : 1); });
     std::exit(2);
   }
 }
@@ -262,9 +328,13 @@ int main(int argumentCount, char **arguments) {
   badInput();
   neighboursAreUnmappedOneByOne();
   aKeptRangeBoundsAnAccess();
+  blockSectionsAreSkippedOnceTheArraysStay();
   readOnlyMemoryIsNotWritten();
   streamsAreOrderedByTheirData();
   threadsShareKeptData();
+  bothDevicesUpdateOneCounter();
+  discardDoesNotUndoARegion();
+  theHostMayGoOnAfterAFirstFill();
   copiesFindTheData();
   pointerTables();
   aResetLosesNothing();

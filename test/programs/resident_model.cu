@@ -351,6 +351,8 @@ int main(int argc, char **argv) {
   if (argc == 1 && hasGpu()) {
     std::string tight = isReal ? "MEMCUDA_GPU_MEMORY=18M" : "MEMCUDA_GPU_MEMORY=160K";
     EXPECT(rerun(isReal ? "2" : "12", {tight}));
+    // So little that most launches cannot be finished as they were planned.
+    EXPECT(isReal || rerun("6", {"MEMCUDA_GPU_MEMORY=48K"}));
     EXPECT(rerun("4", {"MEMCUDA_CPU_SHARE=0.4"}));
   }
   return ok();
