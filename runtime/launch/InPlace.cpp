@@ -67,7 +67,7 @@ bool InPlace::addWidestArray(const BlockSet &blocks, Counters &counters) {
   return add(chosen, {}, blocks, counters);
 }
 
-/// Pointers into one piece of memory move together or not at all, and so do those whose order shows.
+/// Pointers into one piece of memory move together, and so do those whose order shows.
 void InPlace::addCompanions(std::vector<bool> &pointers) const {
   const Footprint &whole = analysis.footprints->whole();
   std::vector<PointerTraits> traits = analysis.traits();

@@ -5,8 +5,11 @@
 #include "runtime/devices/EmulatedGpu.h"
 #include "runtime/launch/InPlace.h"
 #include "runtime/residency/Residency.h"
+#include "runtime/support/Failure.h"
+#include "runtime/support/Process.h"
 
 #include <atomic>
+#include <dlfcn.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
 extern "C" cudaError_t __real_cudaGetDeviceCount(int *count);
@@ -16,8 +19,10 @@ namespace memcuda {
 namespace {
 
 std::atomic<bool> cudaEnded = false;
+std::atomic<bool> modeIsKnown = false;
 
 GpuMode detectGpuMode() {
+  modeIsKnown = true;
   if (settings().gpu != GpuMode::Cuda)
     return settings().gpu;
   int count = 0;
@@ -58,6 +63,20 @@ MemoryRegion classify(Address address) {
     return {MemoryKind::Device, static_cast<uintptr_t>(reserved.begin),
             static_cast<uintptr_t>(reserved.end)};
   return standin::classify(address);
+}
+
+bool isDeviceOrManaged(Address address) {
+  if (settings().gpu == GpuMode::Cuda && !modeIsKnown) {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!driver)
+      return false;
+    dlclose(driver);
+  }
+  // CUDA fails to answer once it has shut down, and its memory has gone with it.
+  MemoryKind kind = MemoryKind::Pageable;
+  if (!isForkedChild())
+    failureOf([&] { kind = classify(address).kind; });
+  return kind == MemoryKind::Device || kind == MemoryKind::Managed;
 }
 
 Machine &Machine::get() {

@@ -18,6 +18,9 @@ bool cudaHasEnded();
 
 MemoryRegion classify(Address address);
 
+/// The same question without starting CUDA, after which the program could not fork.
+bool isDeviceOrManaged(Address address);
+
 /// It is never destroyed, so that static destructors may launch.
 class Machine {
 public:

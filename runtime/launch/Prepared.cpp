@@ -219,11 +219,11 @@ std::string keyOf(const abi::Clauses &clauses, const KernelCall &call, const Sit
 }
 
 void remember(std::string key, std::shared_ptr<PreparedLaunch> launch) {
-  constexpr size_t most = 4096;
+  constexpr size_t most = 16384;
   auto &[mutex, launches] = remembered();
   std::scoped_lock lock(mutex);
   if (launches.size() >= most)
-    launches.clear();
+    launches.erase(launches.begin());
   launches[std::move(key)] = std::move(launch);
 }
 

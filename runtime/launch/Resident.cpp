@@ -195,6 +195,7 @@ private:
 
   Accesses accesses(const Residence &residence) const {
     std::vector<ByteRange> housed;
+    housed.reserve(residents.homes.size());
     for (const Home &home : residents.homes)
       housed.push_back(home.host);
     // What passes through a home is written there, if only by its upload.

@@ -55,7 +55,7 @@ public:
   }
 
   /// Calls `change(state)` for the pieces of `bytes`.
-  template <class Change> void update(const ByteSet &bytes, Change change) {
+  template <class Change> void update(const ByteSet &bytes, const Change &change) {
     for (ByteRange range : bytes) {
       auto first = cutAt(range.begin);
       auto last = cutAt(range.end);

@@ -18,15 +18,14 @@ public:
       : packer(packer), needed(std::move(needed)), written(std::move(written)), steps(steps) {}
 
   void addChunk(const BlockBox &blocks, const Touched &touched) {
-    // A byte must arrive before any chunk writes it, even one that does not read it.
-    ByteSet writes = touched.sure | touched.unsure;
+    // Claiming the gaps between rows too only adds order, and keeps the directory small.
+    ByteSet writes = touched.written().withGapsClosed(Packer::shortGapBytes);
+    // A byte must arrive before any chunk claims it, even one that does not read it.
     ByteSet inputs = (touched.read | writes) & needed;
     addUploads(inputs);
     WorkId run = add({.after = arrivalOf(inputs), .gpuBlocks = {blocks}});
 
-    // Claiming the gaps between rows too only adds order, and keeps the directory small.
-    for (auto &[earlier, bytes] :
-         groupBy(writes.withGapsClosed(Packer::shortGapBytes), &Directory::State::writtenBy))
+    for (auto &[earlier, bytes] : groupBy(writes, &Directory::State::writtenBy))
       directory.recordWrite(bytes, gpuMemory, earlier == noWork ? run : add({{earlier, run}}));
   }
 

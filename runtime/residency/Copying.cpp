@@ -33,7 +33,12 @@ public:
     if (station && runOnGpu(station))
       return;
     HostWork work(from.bytes, to.bytes);
-    copying.doInPlace();
+    try {
+      copying.doInPlace();
+    } catch (...) {
+      work.cancel();
+      throw;
+    }
     work.finish();
   }
 

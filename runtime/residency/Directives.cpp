@@ -1,6 +1,7 @@
 // `data`, `map`, `unmap` and `update`.
 #include "runtime/residency/Directives.h"
 
+#include "runtime/launch/Machine.h"
 #include "runtime/residency/Errors.h"
 #include "runtime/residency/Residence.h"
 #include "runtime/residency/ThisThread.h"
@@ -27,6 +28,7 @@ void claim(const RangeList &list, Count keeping, Count scratch) {
   for (const RangeList::Named &range : list.ranges) {
     ledger.changeClaims(range.bytes, [&](Claim &claim) {
       ++(claim.*(range.role == Role::Keep ? keeping : scratch));
+      claim.section = claim.section ? claim.section : range.text;
       claim.sectionEnd = std::max(claim.sectionEnd, range.bytes.end);
     });
   }
@@ -107,12 +109,18 @@ void update(const RangeList &list) {
   residence->bringHome(residence->kept(wanted));
 }
 
+/// An optional array is null, and one that has not been ported is device memory. Neither is kept.
+bool isOnHost(const volatile void *pointer) {
+  return pointer && !isDeviceOrManaged(addressOf(pointer));
+}
+
+bool unmaps(Role role) { return role == Role::CopyBack || role == Role::Discard; }
+
 /// From `pointer` to the end of the kept sections that it lies in.
 ByteRange restOfKeptRange(Address pointer, Role role) {
   Locked residence;
   const RangeMap<Claim> &claims = residence->ledger.claims();
-  bool unmaps = role == Role::CopyBack || role == Role::Discard;
-  Address limit = claims.runAround(pointer, unmaps ? &Claim::isMapped : &Claim::isKept).end;
+  Address limit = claims.runAround(pointer, unmaps(role) ? &Claim::isMapped : &Claim::isKept).end;
   ByteRange rest = {pointer, pointer + 1};
   for (Address end = 0; end != rest.end && limit > pointer;) {
     end = rest.end;
@@ -176,17 +184,29 @@ Ranges::~Ranges() { delete list; }
 Ranges &Ranges::section(Role role, const char *text, Section section) {
   reportingErrors(list->site, [&] {
     ByteRange bytes = bytesOf(section, text);
-    // An optional array is null with any count.
     list->ranges.push_back(
-        {role, text, addressOf(section.pointer), section.pointer ? bytes : ByteRange{}});
+        {role, text, addressOf(section.pointer), isOnHost(section.pointer) ? bytes : ByteRange{}});
   });
   return *this;
 }
 
 Ranges &Ranges::keptFrom(Role role, const char *text, const volatile void *pointer) {
   bool keeps = role == Role::Keep || role == Role::Scratch;
-  ByteRange bytes = pointer && !keeps ? restOfKeptRange(addressOf(pointer), role) : ByteRange{};
+  ByteRange bytes =
+      !keeps && isOnHost(pointer) ? restOfKeptRange(addressOf(pointer), role) : ByteRange{};
   list->ranges.push_back({role, text, addressOf(pointer), bytes});
+  return *this;
+}
+
+Ranges &Ranges::allocation(Role role, const char *text, Section rest) {
+  section(role, text, rest);
+  if (!unmaps(role) && role != Role::Written && role != Role::ReadOnly)
+    return *this;
+  ByteRange &bytes = list->ranges.back().bytes;
+  auto isHeld = unmaps(role) ? &Claim::isMapped : &Claim::isKept;
+  bool isWhole = Locked()->ledger.claims().select(bytes, isHeld) == bytes;
+  if (!isWhole)
+    bytes = intersect(bytes, restOfKeptRange(bytes.begin, role));
   return *this;
 }
 

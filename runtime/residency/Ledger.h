@@ -26,6 +26,8 @@ struct Claim {
   uint32_t openUses = 0;
   /// A region has left its copy back to a `map`, so even `discard` has to make it.
   bool isOwed = false;
+  /// The text of the first section to keep it.
+  const char *section = nullptr;
   /// The furthest end of the sections that keep it, which tells neighbouring arrays apart.
   Address sectionEnd = 0;
   /// The Stay that keeps it unasked.

@@ -53,6 +53,11 @@ void Outstanding::add(Queue *queue, uint64_t id, const Accesses &accesses, uint6
   batch->accesses.reads |= accesses.reads;
   batch->accesses.writes |= accesses.writes;
   receipt = batch->receipt;
+  // Adding to a batch takes time for each range that it has.
+  constexpr size_t manyRanges = 256;
+  auto rangesOf = [](const Accesses &of) { return of.reads.rangeCount() + of.writes.rangeCount(); };
+  if (id != anyStream && rangesOf(batch->accesses) > manyRanges * rangesOf(accesses))
+    close(*batch);
 }
 
 void Outstanding::forgetFinished() {

@@ -176,6 +176,10 @@ std::vector<Home> Residence::expose(Store &store, const ByteSet &bytes, const By
     throw std::runtime_error("its " + sizeText(windows.bytes()) +
                              " do not fit in the GPU memory that is free, or that "
                              "MEMCUDA_GPU_MEMORY allows");
+  // Earlier work in any stream may still be producing the host's bytes.
+  uint64_t receipt = 0;
+  if (ByteSet missing = bytes - store.present(bytes); !missing.empty() && captures == 0)
+    store.work.add(nullptr, Outstanding::anyStream, {{}, missing}, receipt);
   bringTo(store, bytes, site);
   ledger.changeClaims(bytes, [&](Claim &claim) { claim.exposedIn |= only(store.memory); });
   hasExposedData = true;
@@ -196,9 +200,8 @@ std::string Residence::describeLosses() {
     } catch (const std::runtime_error &) { // NOLINT(bugprone-empty-catch): that is a fault too.
     }
     if (faulted)
-      for (const Writer *writer : store->loseAll())
-        names += (names.empty() ? "'" : ", '") + writer->name + "' (written at " +
-                 writer->site.file + ":" + std::to_string(writer->site.line) + ")";
+      for (const std::string &name : store->loseAll())
+        names += (names.empty() ? "" : ", ") + name;
   }
   return names.empty() ? "" : "; data that only the GPU held is now unspecified: " + names;
 }

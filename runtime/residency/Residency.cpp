@@ -62,8 +62,26 @@ HostWork::HostWork(const ByteSet &wanted, ByteSet changed) : written(std::move(c
   written -= inOthersUse(*residence, written);
   residence->bringHome(wanted - inOthersUse(*residence, wanted));
   residence->disown(residence->adoptedByOthers(written, thisThread.stay));
+
+  std::vector<std::pair<ByteRange, Copies>> dropped;
+  residence->ledger.copies().forEach(written, [&](ByteRange range, const Copies &copies) {
+    if (copies.isAway())
+      dropped.emplace_back(range, copies);
+  });
   // An eviction must not put older values over the new ones.
   residence->ledger.recordHostWrite(written);
+  undo = [dropped = std::move(dropped), epoch = residence->ledger.epoch()] {
+    Locked again;
+    std::optional<Ledger::Changes> changes = again->ledger.changesSince(epoch);
+    for (const auto &piece : dropped)
+      if (changes && !(changes->layout | changes->copies).intersects(piece.first))
+        again->ledger.changeCopies(piece.first, [&](Copies &copies) { copies = piece.second; });
+  };
+}
+
+void HostWork::cancel() {
+  if (undo)
+    undo();
 }
 
 void HostWork::finish() {

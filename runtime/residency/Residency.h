@@ -3,6 +3,7 @@
 
 #include "runtime/footprint/ByteSet.h"
 
+#include <functional>
 #include <string>
 
 namespace memcuda {
@@ -34,9 +35,12 @@ public:
   HostWork(const ByteSet &needed, ByteSet written);
   /// Not needed after a failure, which leaves `written` unspecified.
   void finish();
+  /// For work that was refused before it wrote anything: what was dropped counts again.
+  void cancel();
 
 private:
   ByteSet written;
+  std::function<void()> undo;
 };
 
 /// Returns when no launch is working on data whose device address the program has.

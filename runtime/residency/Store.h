@@ -40,8 +40,8 @@ public:
   /// Those of `unsure` that `snapshot` would copy, once they are here.
   ByteSet lackingSnapshots(const ByteSet &unsure) const;
 
-  /// After a fault: forgets what only this GPU had, and returns its writers.
-  std::vector<const Writer *> loseAll();
+  /// After a fault: forgets what only this GPU had, and names it.
+  std::set<std::string> loseAll();
   bool hasFaulted();
 
   ByteSet present(const ByteSet &bytes) const;

@@ -193,12 +193,20 @@ bool Store::hasFaulted() {
   return std::exchange(faultsSeen, faults) != faults;
 }
 
-std::vector<const Writer *> Store::loseAll() {
-  std::vector<const Writer *> writers;
+std::set<std::string> Store::loseAll() {
+  std::set<std::string> names;
+  ledger.copies().forEach(allMemory, [&](ByteRange range, const Copies &copies) {
+    if (copies.holders != only(memory))
+      return;
+    const SiteRecord &site = copies.writer->site;
+    std::string place = " (written at " + site.file + ":" + std::to_string(site.line) + ")";
+    ledger.claims().forEach(range, [&](ByteRange, const Claim &claim) {
+      names.insert("'" + (claim.section ? claim.section : copies.writer->name) + "'" +
+                   (site.file.empty() ? "" : place));
+    });
+  });
   ledger.changeCopies(allMemory, [&](Copies &copies) {
     if (copies.holders == only(memory)) {
-      if (std::ranges::count(writers, copies.writer) == 0)
-        writers.push_back(copies.writer);
       copies = {};
     } else if (copies.holders != Copies::everywhere) {
       copies.holders &= ~only(memory);
@@ -210,7 +218,7 @@ std::vector<const Writer *> Store::loseAll() {
   });
   ledger.noteLayoutChange(allMemory);
   work.clear();
-  return writers;
+  return names;
 }
 
 } // namespace memcuda::residency

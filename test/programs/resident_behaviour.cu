@@ -200,6 +200,58 @@ static void theHostMayGoOnAfterAFirstFill() {
   EXPECT(matches(values, n, [](int i) { return i == 3 ? 11 : 0; }));
 }
 
+__global__ void markEvery64th(int *values, int count) {
+  if (int i = globalX(); i < count)
+    values[i * 64] = -1;
+}
+
+__global__ void copyBetweenRecords(int *values, int count) {
+  if (int i = globalX(); i < count)
+    values[i * 64] = values[(count - 1 - i) * 64 + 32];
+}
+
+/// Late chunks read the gaps between the writes of early ones.
+static void gapsBetweenSparseWritesAreUploaded() {
+  constexpr int count = 20000;
+  int *values = fenced(count * 64);
+#pragma memcuda launch
+  copyBetweenRecords<<<blocks(count, 256), 256>>>(values, count);
+  EXPECT(matches(values, count * 64,
+                 [](int i) { return i % 64 == 0 ? (count - 1) * 64 - i + 32 : i; }));
+}
+
+/// The whole grid's writes are too many to list, while each chunk's are not.
+static void gapsBetweenSparseWritesSurvive() {
+  constexpr int count = 20000;
+  int *values = fenced(count * 64);
+#pragma memcuda data keep(values[0 : count * 64])
+#pragma memcuda launch
+  markEvery64th<<<blocks(count, 256), 256>>>(values, count);
+  EXPECT(matches(values, count * 64, [](int i) { return i % 64 == 0 ? -1 : i; }));
+}
+
+static void managedMemoryIsLeftAlone() {
+  int *values = nullptr;
+  EXPECT_SUCCESS(cudaMallocManaged(&values, bytes));
+#pragma memcuda data keep(values[0 : n])
+  for (int round = 1; round <= 2; ++round) {
+    std::fill(values, values + n, 10 * round);
+    launchIncrement(values);
+  }
+  EXPECT(matches(values, n, [](int) { return 21; }));
+  EXPECT_SUCCESS(cudaFree(values));
+}
+
+static void aRefusedCopyLosesNothing() {
+  int *values = fenced(n);
+#pragma memcuda data keep(values[0 : n])
+  {
+    launchIncrement(values);
+    EXPECT_ERROR(cudaMemcpyFromSymbol(values, table, bytes), cudaErrorInvalidValue);
+  }
+  EXPECT(matches(values, n, [](int i) { return i + 1; }));
+}
+
 static void copiesFindTheData() {
   constexpr int width = 256;
   constexpr size_t pitch = width * sizeof(int);
@@ -316,7 +368,8 @@ static void aFaultNamesWhatWasLost() {
       failIfNegative<<<grid, 256>>>(bad);
     }
   });
-  EXPECT(mentions(error, {"resident_behaviour.cu:", "only the GPU held", "'values' (written at"}));
+  EXPECT(mentions(error,
+                  {"resident_behaviour.cu:", "only the GPU held", "'good[0 : n]' (written at"}));
 }
 
 int main(int argumentCount, char **arguments) {
@@ -335,6 +388,10 @@ int main(int argumentCount, char **arguments) {
   bothDevicesUpdateOneCounter();
   discardDoesNotUndoARegion();
   theHostMayGoOnAfterAFirstFill();
+  gapsBetweenSparseWritesAreUploaded();
+  gapsBetweenSparseWritesSurvive();
+  managedMemoryIsLeftAlone();
+  aRefusedCopyLosesNothing();
   copiesFindTheData();
   pointerTables();
   aResetLosesNothing();

@@ -65,11 +65,14 @@ public:
   RangeList *list;
 
 private:
+  /// In `unmap` and `use_device`, an allocation that is only partly kept means that part.
+  Ranges &allocation(Role role, const char *text, Section rest);
+
   template <class Whole> Ranges &addWhole(Role role, const char *text, Whole &whole) {
     return section(role, text, abi::sectionOf(whole));
   }
   Ranges &addWhole(Role role, const char *text, Rest &rest) {
-    return rest.found ? section(role, text, rest.section)
+    return rest.found ? allocation(role, text, rest.section)
                       : keptFrom(role, text, rest.section.pointer);
   }
 };
