@@ -126,6 +126,7 @@ void Arguments::bindSections() {
   for (const abi::Clauses::NamedSection &named : clauses.sections) {
     Section &section = sections.emplace_back(Section{named.intent});
     Address base = addressOf(named.section.pointer);
+    bool isOneArray = true;
     if (named.evaluate) {
       auto evaluate = [&named, &shape](Dim3 block) {
         return named.evaluate(named.closure,
@@ -135,13 +136,20 @@ void Arguments::bindSections() {
       section.ofBlock = [&named, evaluate](Dim3 block) {
         return bytesOf(evaluate(block), named.text);
       };
-      section.bytes = sectionBytes(section.ofBlock, {{{0, 0, 0}, shape.grid}});
+      auto ofEachBlock = [&](Dim3 block) {
+        abi::Section each = evaluate(block);
+        isOneArray = isOneArray && addressOf(each.pointer) == base;
+        return bytesOf(each, named.text);
+      };
+      section.bytes = sectionBytes(ofEachBlock, {{{0, 0, 0}, shape.grid}});
     } else {
       section.bytes = bytesOf(named.section, named.text);
     }
+    // Anything may lie between the rows of `rows[blockIdx.x][0 : n]`.
+    ByteSet owned = isOneArray ? section.bytes.hull() : section.bytes;
     for (HostPointer &pointer : pointers)
       if (pointer.tracked &&
-          (pointer.value == base || section.bytes.hull().contains(pointer.value)))
+          (pointer.value == base || owned.intersects(ByteRange{pointer.value, pointer.value + 1})))
         pointer.sections.push_back(&section);
   }
 }

@@ -14,8 +14,13 @@ using namespace residency;
 
 Outreach outreachOf(const KernelCall &call, const Arguments &arguments) {
   const abi::KernelTable &table = *call.kernel->table;
-  auto isConfined = [&](uint32_t index) { return registry::isConfinedToGpu(*call.kernel, index); };
-  if (table.effects.prints || std::ranges::any_of(table.usedVariables, isConfined))
+  // The host can use a managed variable directly. An emulated GPU's is in the CPU's storage.
+  auto mayBeManaged = [&](uint32_t index) {
+    Address storage = addressOf(call.kernel->variables[index].storage.data());
+    return registry::isConfinedToGpu(*call.kernel, index) ||
+           (storage != 0 && classify(storage).kind == MemoryKind::Managed);
+  };
+  if (table.effects.prints || std::ranges::any_of(table.usedVariables, mayBeManaged))
     return Outreach::Host;
   Outreach outreach = Outreach::None;
   if (table.effects.readsTextures || !table.usedVariables.empty())

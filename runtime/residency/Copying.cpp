@@ -22,6 +22,8 @@ public:
         site(recordOfDirective(copying.site ? *copying.site : abi::Site{"", 0, 0, "cudaMemcpy"})) {}
 
   void route() {
+    if (thisThread.stay)
+      thisThread.stay->forgetAnnouncements();
     std::shared_ptr<Station> station = findGpu();
     if (station && station->gpu->isCapturing(copying.stream))
       return capture(station);
@@ -142,8 +144,6 @@ private:
 
   void recordWrite(Residence &residence, Store &store, bool onBoth) const {
     Ledger &ledger = residence.ledger;
-    if (thisThread.stay)
-      thisThread.stay->forgetAnnouncements();
     if (onBoth && ledger.claims().select(to.bytes, &Claim::graphWritesIn).empty()) {
       copying.fillHost();
       ledger.changeCopies(

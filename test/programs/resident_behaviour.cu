@@ -242,6 +242,36 @@ static void managedMemoryIsLeftAlone() {
   EXPECT_SUCCESS(cudaFree(values));
 }
 
+__managed__ int increase;
+
+__global__ void addIncrease(int *values) { values[globalX()] += increase; }
+
+static void aManagedVariableIsReadBeforeTheLaunchReturns() {
+  int *values = fenced(n);
+#pragma memcuda data keep(values[0 : n])
+  for (int step = 0; step < 20; ++step) {
+    increase = step;
+#pragma memcuda launch
+    addIncrease<<<grid, 256>>>(values);
+  }
+  EXPECT(matches(values, n, [](int i) { return i + 190; }));
+}
+
+static void aWriteAfterACopyIsNotLost() {
+  std::vector<int> values(n);
+  int *device = nullptr;
+  EXPECT_SUCCESS(cudaMalloc(&device, bytes));
+  for (int step = 0; step < 2; ++step) {
+    launchIncrement(values.data());
+    values[0] = 100;
+    cudaMemcpy(device, values.data(), bytes, cudaMemcpyDeviceToDevice);
+    values[0] = 7;
+    launchIncrement(values.data());
+  }
+  EXPECT(values[0] == 8);
+  EXPECT_SUCCESS(cudaFree(device));
+}
+
 static void aRefusedCopyLosesNothing() {
   int *values = fenced(n);
 #pragma memcuda data keep(values[0 : n])
@@ -391,6 +421,8 @@ int main(int argumentCount, char **arguments) {
   gapsBetweenSparseWritesAreUploaded();
   gapsBetweenSparseWritesSurvive();
   managedMemoryIsLeftAlone();
+  aManagedVariableIsReadBeforeTheLaunchReturns();
+  aWriteAfterACopyIsNotLost();
   aRefusedCopyLosesNothing();
   copiesFindTheData();
   pointerTables();
