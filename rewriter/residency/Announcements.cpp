@@ -3,6 +3,7 @@
 #include "rewriter/emission/AbiText.h"
 #include "rewriter/sites/Library.h"
 
+#include "clang/AST/Attr.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace clang;
@@ -22,7 +23,9 @@ const Expr *writtenOperand(const Touch &touch) {
   const auto *member = dyn_cast_or_null<CXXMemberCallExpr>(operand);
   if (isa_and_nonnull<CXXDefaultArgExpr, CXXDefaultInitExpr, OpaqueValueExpr>(operand) ||
       (member && isa_and_nonnull<CXXConversionDecl>(member->getMethodDecl())) ||
-      (operand && (operand->refersToBitField() || operand->refersToVectorElement())))
+      (operand && (operand->refersToBitField() || operand->refersToVectorElement() ||
+                   isPackedMember(*operand) ||
+                   operand->getType().getCanonicalType()->isVariablyModifiedType())))
     return nullptr;
   return operand;
 }
@@ -38,7 +41,7 @@ std::optional<std::string> functionFor(const Touch &touch) {
   case Reach::Elements:
     return verb + "All";
   case Reach::Storage:
-    return abiName("resizing");
+    return abiName(touch.takesOver ? "releasing" : "resizing");
   default:
     return std::nullopt;
   }
@@ -71,6 +74,13 @@ std::optional<std::string> announceCounted(const Touch &touch, StringRef pointer
 }
 
 } // namespace
+
+bool isPackedMember(const Expr &lvalue) {
+  const auto *member = dyn_cast<MemberExpr>(lvalue.IgnoreParenImpCasts());
+  const auto *field = member ? dyn_cast<FieldDecl>(member->getMemberDecl()) : nullptr;
+  return field && (field->hasAttr<PackedAttr>() || field->getParent()->hasAttr<PackedAttr>() ||
+                   (!member->isArrow() && isPackedMember(*member->getBase())));
+}
 
 std::optional<Edit> announceInPlace(Touch touch, SourceText &text) {
   const Expr *operand = writtenOperand(touch);

@@ -5,6 +5,9 @@
 
 namespace memcuda::unasked {
 
+/// No reference can be bound to it.
+bool isPackedMember(const clang::Expr &lvalue);
+
 /// Text around the operand, which is then still evaluated once, and only if it was before.
 std::optional<Edit> announceInPlace(Touch touch, SourceText &text);
 

@@ -46,7 +46,7 @@ struct Effect {
     Transfer,
     /// A call of `callee`, which must make its own announcements.
     GuardedCall,
-    /// The construction of the container `variable`, and its destruction.
+    /// The start and the end of `variable`: a container, or what may be the function's result.
     Container,
     /// A temporary string, which is harmless unless a launch gets it.
     Temporary,

@@ -50,6 +50,15 @@ QualType writtenType(const Touch &write) {
   return type.isNull() ? type : QualType(type->getBaseElementTypeUnsafe(), 0);
 }
 
+/// Whether the characters that are written may be the bytes of some other type.
+bool writesBytes(const Touch &write) {
+  QualType type = writtenType(write);
+  return !type.isNull() && (type->isCharType() || type->isStdByteType()) &&
+         (write.throughPointer || containsAny(write.operand, [](const Stmt &part) {
+            return isa<ExplicitCastExpr>(part) && cast<Expr>(part).getType()->isPointerType();
+          }));
+}
+
 /// Whether an object of type `outer` may be, or have as a part, one of type `inner`.
 bool mayHold(QualType outer, QualType inner, const ASTContext &context) {
   if (outer.isNull() || outer->isVoidType() || context.hasSameUnqualifiedType(outer, inner))
@@ -149,7 +158,7 @@ private:
              const ValueDecl *name = touch.throughPointer ? nullptr : nameOf(*touch.operand);
              if (name && nameOf(lvalue) && name->getType()->isScalarType())
                return name == nameOf(lvalue);
-             return mayHold(writtenType(touch), lvalue.getType(), context);
+             return writesBytes(touch) || mayHold(writtenType(touch), lvalue.getType(), context);
            });
   }
 
@@ -256,6 +265,13 @@ private:
     QualType type = plain->getType();
     if (--budget < 0 || !type->isIntegralOrUnscopedEnumerationType())
       return std::nullopt;
+    if (const auto *temporary = dyn_cast<MaterializeTemporaryExpr>(plain))
+      return values(*temporary->getSubExpr());
+    if (const auto *full = dyn_cast<ExprWithCleanups>(plain))
+      return values(*full->getSubExpr());
+    if (std::optional<Call> call = asCall(*plain);
+        call && !call->object && call->arguments.size() == 2 && callsLibrary(*call, {"min", "max"}))
+      return extreme(*call);
     if (const auto *conversion = dyn_cast<CastExpr>(plain)) {
       const Expr &operand = *conversion->getSubExpr();
       if (conversion->getCastKind() == CK_LValueToRValue || conversion->getCastKind() == CK_NoOp)
@@ -286,11 +302,25 @@ private:
     return type->isUnsignedIntegerType() ? wrapped(result, type) : result;
   }
 
+  /// For `min` or `max`.
+  Text extreme(const Call &call) {
+    Text left = values(*call.arguments[0]);
+    Text right = values(*call.arguments[1]);
+    // CUDA's overloads for mixed operands convert them.
+    if (!left || !right || llvm::any_of(call.arguments, [&](const Expr *argument) {
+          return !context.hasSameUnqualifiedType(argument->getType(), call.expression->getType());
+        }))
+      return std::nullopt;
+    return formatv("{0}.{1}imum({2})", *left, call.callee->getName(), *right);
+  }
+
   /// `offset` is an Interval, or empty for zero.
   Text coverElements(const Expr &base, const std::string &offset) {
     Text text = program.text.spell(base);
-    if (!text)
+    if (!text || (isPackedMember(base) && !base.getType()->isPointerType()))
       return std::nullopt;
+    if (isPackedMember(base))
+      text = "+" + *text;
     return formatv("{0}({1}, {2})", verb, *text, offset.empty() ? abiName("Interval(0)") : offset);
   }
 
@@ -314,7 +344,7 @@ private:
                          !context.hasSameUnqualifiedType(pointer.getType()->getPointeeType(),
                                                          type->getPointeeType())))
       return std::nullopt;
-    if (!type->isVariablyModifiedType() && isInvariant(*plain))
+    if (!type.getCanonicalType()->isVariablyModifiedType() && isInvariant(*plain))
       return coverElements(*plain, offset);
     if (const Expr *definition = definitionOf(*plain))
       return coverPointee(*definition, offset);
@@ -331,10 +361,8 @@ private:
     const Expr *plain = lvalue.IgnoreParenImpCasts();
     if (const auto *element = dyn_cast<ArraySubscriptExpr>(plain)) {
       const Expr &base = *element->getBase();
-      // An element of a row is covered with its row.
-      if (offset.empty() && base.IgnoreParenImpCasts()->getType()->isArrayType() &&
-          !isInvariant(base))
-        return cover(base);
+      if (base.IgnoreParenImpCasts()->getType()->isArrayType() && !isInvariant(base))
+        return coverRows(*base.IgnoreParenImpCasts(), *element->getIdx(), offset);
       return base.getType()->isPointerType() ? shifted(base, *element->getIdx(), "+", offset)
                                              : std::nullopt;
     }
@@ -349,6 +377,19 @@ private:
     return containerAccessedBy(*call) || isOwner
                ? shifted(*call->object, *call->arguments[0], "+", offset)
                : std::nullopt;
+  }
+
+  /// An element is covered with its row. Programs also run on into the next, as in `grid[0][i]`.
+  Text coverRows(const Expr &row, const Expr &column, const std::string &offset) {
+    const auto *element = dyn_cast<ArraySubscriptExpr>(&row);
+    const ConstantArrayType *sized = context.getAsConstantArrayType(row.getType());
+    if (Text columns = element && sized && !sized->isZeroSize() ? values(column) : std::nullopt)
+      if (Text rows = coverElement(row, formatv("({0}{1}).inRowsOf({2})", *columns,
+                                                offset.empty() ? "" : " + " + offset,
+                                                sized->getZExtSize())))
+        return rows;
+    bool mayBeFlat = element && constantValue(element->getIdx(), context) == 0;
+    return offset.empty() && !mayBeFlat ? cover(row) : std::nullopt;
   }
 
   /// Covers every object that the lvalue may be, or is a part of.
@@ -420,7 +461,9 @@ std::optional<CountedLoop> asCountedLoop(const Stmt &statement, const ASTContext
   const auto *test = loop && loop->getCond()
                          ? dyn_cast<BinaryOperator>(loop->getCond()->IgnoreParenImpCasts())
                          : nullptr;
-  const VarDecl *counter = test && test->isRelationalOp() ? variableIn(test->getLHS()) : nullptr;
+  const VarDecl *counter = test && (test->isRelationalOp() || test->getOpcode() == BO_NE)
+                               ? variableIn(test->getLHS())
+                               : nullptr;
   if (!counter || !counter->getType()->isIntegerType() ||
       context.getIntWidth(counter->getType()) < 32 || !test->getRHS()->getType()->isIntegerType())
     return std::nullopt;
@@ -431,6 +474,13 @@ std::optional<CountedLoop> asCountedLoop(const Stmt &statement, const ASTContext
                          test->getOpcode() == BO_LE || test->getOpcode() == BO_GE,
                          stepOf(loop->getInc(), *counter, context)};
   bool goesUp = test->getOpcode() == BO_LT || test->getOpcode() == BO_LE;
+  if (test->getOpcode() == BO_NE) {
+    // It must not start beyond its limit, or step over it.
+    bool meetsLimit = counted.step == 1 && constantValue(counted.first, context) == 0 &&
+                      (test->getLHS()->getType()->isUnsignedIntegerType() ||
+                       constantValue(counted.limit, context).value_or(-1) >= 0);
+    return meetsLimit ? std::optional(counted) : std::nullopt;
+  }
   // Compared as unsigned, a counter that goes down may pass zero and still be above its limit.
   bool mayWrap = !goesUp && test->getLHS()->getType()->isUnsignedIntegerType() &&
                  (counted.isInclusive || counted.step != -1);
@@ -440,7 +490,7 @@ std::optional<CountedLoop> asCountedLoop(const Stmt &statement, const ASTContext
 }
 
 bool isShortLoop(const Stmt &loop, const ASTContext &context) {
-  constexpr int64_t fewTimes = 16;
+  constexpr int64_t fewTimes = 128;
   if (const auto *range = dyn_cast<CXXForRangeStmt>(&loop))
     return isa<CXXStdInitializerListExpr>(range->getRangeInit()->IgnoreImplicit());
   std::optional<CountedLoop> counted = asCountedLoop(loop, context);

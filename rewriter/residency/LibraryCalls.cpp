@@ -63,11 +63,35 @@ bool isLibraryAllocator(QualType type) {
 }
 
 bool isPlainElement(QualType type) {
+  if (isStandardClass(type, {"pair", "complex"}) && !type.isVolatileQualified())
+    return llvm::all_of(templateArguments(type), [](const TemplateArgument &part) {
+      return part.getAsType()->isArithmeticType();
+    });
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();
   return !type.isVolatileQualified() &&
          (record ? record->hasDefinition() && record->isTrivial() &&
                        llvm::none_of(record->ctors(), std::mem_fn(&FunctionDecl::isUserProvided))
                  : type->isScalarType());
+}
+
+/// Whether a swap runs none of the program's code, and leaves what the objects own where it is.
+bool swapsInPlace(QualType type) {
+  const Type *element = type->getBaseElementTypeUnsafe();
+  const CXXRecordDecl *record = element->getAsCXXRecordDecl();
+  if (type.isVolatileQualified())
+    return false;
+  if (!record)
+    return element->isScalarType();
+  if (isLibraryContainer({element, 0}) || isStandardClass(record, {"shared_ptr"}))
+    return true;
+  if (isStandardClass(record, {"unique_ptr"}))
+    return isStandardClass(templateArguments({element, 0})[1].getAsType(), {"default_delete"});
+  return record->hasDefinition() && !isUnder(*record, "std") &&
+         !record->hasUserDeclaredCopyConstructor() && !record->hasUserDeclaredCopyAssignment() &&
+         !record->hasUserDeclaredMoveOperation() && !record->hasUserDeclaredDestructor() &&
+         record->getNumBases() == 0 && llvm::all_of(record->fields(), [](const FieldDecl *field) {
+           return swapsInPlace(field->getType());
+         });
 }
 
 bool isStandardException(QualType type) {
@@ -305,8 +329,8 @@ std::optional<Touches> algorithmTouches(const Call &call) {
   bool isCounted = isOneOf({"fill_n", "copy_n"});
   bool writes = isOneOf({"fill", "fill_n", "iota", "sort", "reverse"});
   if (arguments.size() < 2 || !iteratesOverNumbers(arguments[0]->getType()) ||
-      !(writes || isOneOf({"copy", "copy_n", "equal", "accumulate", "inner_product", "count",
-                           "find", "min_element", "max_element", "minmax_element"})) ||
+      !(writes || isOneOf({"copy", "copy_n", "equal", "accumulate", "reduce", "inner_product",
+                           "count", "find", "min_element", "max_element", "minmax_element"})) ||
       (name == "equal" && arguments.size() > 3))
     return std::nullopt;
 
@@ -349,6 +373,13 @@ std::optional<Touches> containerTouches(const Call &call, const CXXMethodDecl &m
 }
 
 std::optional<Touches> memberTouches(const Call &call, const CXXMethodDecl &method) {
+  if (movesVector(call)) {
+    Touches touches = {objectTouch(*call.arguments[0], Reach::Untracked, true)};
+    if (call.object)
+      touches.push_back(
+          {call.object, call.object->getType()->isPointerType(), Reach::Storage, true, {}, true});
+    return touches;
+  }
   if (isa<CXXConstructorDecl>(method)) {
     QualType type = call.expression->getType();
     bool isKnown = isPlainContainer(type) || isStandardException(type) ||
@@ -363,8 +394,9 @@ std::optional<Touches> memberTouches(const Call &call, const CXXMethodDecl &meth
     return Touches{};
   if (isKnownStream(*call.object) &&
       (method.getOverloadedOperator() == OO_LessLess ||
-       llvm::is_contained<StringRef>({"flush", "precision", "width", "put", "str"},
-                                     nameOf(method))))
+       llvm::is_contained<StringRef>(
+           {"flush", "precision", "width", "put", "str", "good", "fail", "is_open"},
+           nameOf(method))))
     return Signature(call).touches();
   return std::nullopt;
 }
@@ -381,7 +413,9 @@ std::optional<Touches> standardTouches(const Call &call) {
   if (name == "swap" && isLibraryContainer(first) && !isLibraryString(first))
     return Touches{objectTouch(*arguments[0], Reach::Untracked, true),
                    objectTouch(*arguments[1], Reach::Untracked, true)};
-  if (name == "swap" && first->isScalarType())
+  if (name == "swap" && (first->isScalarType() ||
+                         (first->isRecordType() && !isUnder(*first->getAsRecordDecl(), "std") &&
+                          swapsInPlace(first))))
     return Touches{objectTouch(*arguments[0], Reach::Object, true),
                    objectTouch(*arguments[1], Reach::Object, true)};
   if (call.callee->getOverloadedOperator() == OO_LessLess)
@@ -438,6 +472,15 @@ bool isArrayObject(QualType type) {
 
 bool hasHarmlessLibraryDestructor(QualType type) {
   return isStandardException(type) || isLibraryAllocator(type) || isStringStream(type);
+}
+
+bool movesVector(const Call &call) {
+  const auto *method = dyn_cast<CXXMethodDecl>(call.callee);
+  const auto *constructor = dyn_cast<CXXConstructorDecl>(call.callee);
+  return method &&
+         (constructor ? constructor->isMoveConstructor() : method->isMoveAssignmentOperator()) &&
+         isStandardClass(method->getParent(), {"vector"}) &&
+         isPlainContainer(call.arguments.front()->getType());
 }
 
 const Expr *containerAccessedBy(const Call &call) {

@@ -45,6 +45,8 @@ struct Touch {
   Reach reach = Reach::Object;
   bool writes = false;
   Count count;
+  /// For Storage: the new storage is another container's, and is not touched.
+  bool takesOver = false;
 };
 
 using Touches = llvm::SmallVector<Touch, 2>;
@@ -66,6 +68,9 @@ bool isPlainContainer(clang::QualType type);
 bool isLibraryString(clang::QualType type);
 /// A C array or a `std::array`.
 bool isArrayObject(clang::QualType type);
+
+/// Whether it constructs or assigns a vector by taking another's storage.
+bool movesVector(const Call &call);
 
 /// The container or `std::array` whose elements `call` refers to, points to or iterates over.
 const clang::Expr *containerAccessedBy(const Call &call);

@@ -43,6 +43,22 @@ bool mayRunOn(QualType array, const ASTContext &context) {
   return array->isIncompleteArrayType() || (sized && sized->getSize().ule(1));
 }
 
+/// Whether a launch in `statement` may run on another thread than the function does.
+bool launchesOnOtherThreads(const Stmt *statement, Program &program) {
+  return statement && program.holdsLaunch(*statement) &&
+         (program.text.followsUnseenCode(statement->getBeginLoc()) ||
+          llvm::any_of(statement->children(),
+                       [&](const Stmt *part) { return launchesOnOtherThreads(part, program); }));
+}
+
+bool isReturnedWhole(const Expr &object, const ProgramIndex &index) {
+  const Stmt *outer = index.parentOf(object);
+  while (isa_and_nonnull<ParenExpr, ImplicitCastExpr, CXXConstructExpr, CXXBindTemporaryExpr,
+                         MaterializeTemporaryExpr, ExprWithCleanups>(outer))
+    outer = index.parentOf(*outer);
+  return isa_and_nonnull<ReturnStmt>(outer);
+}
+
 } // namespace
 
 Place join(const Place &left, const Place &right) {
@@ -82,6 +98,13 @@ bool Places::isOwn(const VarDecl &variable) const {
          !variable.isInitCapture();
 }
 
+bool Places::mayBeResult(const VarDecl &local) const {
+  QualType type = local.getType();
+  return type->isRecordType() && !isa<ParmVarDecl>(local) && !isLibraryContainer(type) &&
+         analysis.program.context.hasSameUnqualifiedType(type, function.getReturnType()) &&
+         analysis.program.launches(function) && !analysis.variables.isPrivate(local);
+}
+
 bool Places::isRangeElement(const Expr &expression) const {
   const Expr *iterator = dereferencedBy(expression);
   if (const auto *call = dyn_cast<CXXOperatorCallExpr>(&expression);
@@ -116,6 +139,11 @@ Place Places::ofVariable(const VarDecl &variable, const Expr &name) {
                                   : nullptr};
   if (isOwn(variable)) {
     place.inStackArray = analysis.variables.isStackArray(variable);
+    bool mayBeOffStack =
+        mayBeResult(variable) || (!analysis.variables.isPrivate(variable) &&
+                                  launchesOnOtherThreads(function.getBody(), analysis.program));
+    // A `return` only copies from the stack, and an announcement would keep it from moving.
+    place.anywhere = mayBeOffStack && !isReturnedWhole(name, analysis.program.index);
     return place;
   }
   place.inOuterVariable = true;

@@ -15,6 +15,10 @@ public:
   Place ofPointee(const clang::Expr &pointer);
   Place of(const Touch &touch);
 
+  /// Whether a launch may be given a local variable that is not on the launching thread's stack,
+  /// because the host compiler builds it in the caller's object.
+  bool mayBeResult(const clang::VarDecl &local) const;
+
   /// Whether it is the hidden `*iterator` of a loop over a range that is announced as a whole.
   bool isRangeElement(const clang::Expr &expression) const;
 

@@ -27,6 +27,22 @@ bool isComputedJump(const Stmt &statement) {
   return isa<IndirectGotoStmt, AddrLabelExpr>(statement) || (assembly && assembly->isAsmGoto());
 }
 
+/// Whether the compiler may have to run a lambda, which any edit would make impossible.
+bool mayRunAtCompileTime(const FunctionDecl &lambda, const ProgramIndex &index,
+                         unsigned depth = 0) {
+  constexpr unsigned maximumDepth = 4;
+  if (!lambda.isConstexpr())
+    return false;
+  return depth > maximumDepth || llvm::any_of(index.callsOf(lambda), [&](const Call &call) {
+           const FunctionDecl *caller = index.functionOf(*call.expression);
+           if (!caller || call.expression->isInstantiationDependent() ||
+               call.expression->isEvaluatable(index.context()))
+             return true;
+           return isLambdaCallOperator(caller) ? mayRunAtCompileTime(*caller, index, depth + 1)
+                                               : caller->isConstexpr();
+         });
+}
+
 /// Its children, without the body of a lambda.
 auto ownParts(const Stmt &statement) {
   const auto *lambda = dyn_cast<LambdaExpr>(&statement);
@@ -257,6 +273,14 @@ std::optional<Edit> Program::forceInlining(const FunctionDecl &function) {
   const FunctionDecl *pattern = function.getTemplateInstantiationPattern();
   if (jumpsAcrossCalls || (pattern && hasUnreadCode))
     return std::nullopt;
+  // nvcc drops the attribute from a lambda, and from a template that has been declared before.
+  if (isLambdaCallOperator(&function) ||
+      (pattern && pattern->getDescribedFunctionTemplate() && pattern->getPreviousDecl()))
+    return std::nullopt;
+  auto hasOtherTarget = [&](const Call &call) {
+    const FunctionDecl *caller = index.functionOf(*call.expression);
+    return caller && llvm::any_of(caller->attrs(), llvm::IsaPred<TargetAttr, TargetClonesAttr>);
+  };
   for (const FunctionDecl *each : instances.find(function.getBody()->getBeginLoc())->second) {
     const auto *method = dyn_cast<CXXMethodDecl>(each);
     int budget = maximumNodes;
@@ -264,25 +288,17 @@ std::optional<Edit> Program::forceInlining(const FunctionDecl &function) {
         isTemplateExplicitInstantiationOrSpecialization(each->getTemplateSpecializationKind()) ||
         llvm::any_of(each->attrs(), llvm::IsaPred<NoInlineAttr, TargetAttr, TargetClonesAttr,
                                                   OptimizeNoneAttr, NakedAttr>) ||
-        !fitsInlined(*each, budget))
+        llvm::any_of(index.callsOf(*each), hasOtherTarget) || !fitsInlined(*each, budget))
       return std::nullopt;
-  }
-  StringRef attribute = " __attribute__((always_inline)) ";
-  if (isLambdaCallOperator(&function)) {
-    // Compilers only agree on where it goes if the parameters end the declarator.
-    std::optional<TokenRange> body = text.tokensOf(function.getBody()->getSourceRange());
-    FunctionTypeLoc type = function.getFunctionTypeLoc();
-    if (!type || text.token(body->first - 1).getLocation() != type.getRParenLoc() ||
-        text.token(body->first - 1).isNot(tok::r_paren))
-      return std::nullopt;
-    return Edit{{body->first - 1, body->first - 1}, "", attribute.rtrim().str()};
   }
   const FunctionDecl &written = pattern ? *pattern : function;
   std::optional<TokenRange> first = text.tokensOf(written.getInnerLocStart());
   // These must come first.
   if (!first || text.token(first->first).isOneOf(tok::l_square, tok::kw_extern, tok::kw_template))
     return std::nullopt;
-  return Edit{*first, attribute.ltrim().str() + (written.isInlined() ? "" : "inline "), ""};
+  return Edit{
+      *first,
+      std::string("__attribute__((always_inline)) ") + (written.isInlined() ? "" : "inline "), ""};
 }
 
 bool Program::canGuard(const FunctionDecl &function) {
@@ -292,7 +308,8 @@ bool Program::canGuard(const FunctionDecl &function) {
              !isa<CXXConstructorDecl, CXXDestructorDecl>(function) && !function.isWeak() &&
              isa_and_nonnull<CompoundStmt>(function.getBody()) && canEdit(function) &&
              (!needsInlining(function) || forceInlining(function)) &&
-             (launches(function) || !isCalledPerElement(function));
+             (launches(function) ||
+              !(isCalledPerElement(function) || mayRunAtCompileTime(function, index)));
 }
 
 } // namespace memcuda::unasked

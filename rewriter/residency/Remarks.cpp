@@ -4,6 +4,7 @@
 #include "rewriter/sites/SourceLines.h"
 
 #include "clang/AST/ASTContext.h"
+#include "clang/AST/ASTLambda.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace clang;
@@ -23,12 +24,123 @@ const Expr *arrayIn(const Expr &argument) {
   if (const auto *element = dyn_cast<ArraySubscriptExpr>(plain);
       element && argument.getType()->isPointerType() && !plain->getType()->isPointerType())
     return arrayIn(*element->getBase());
-  if (std::optional<Call> call = asCall(*plain);
-      call && containerAccessedBy(*call) && argument.getType()->isPointerType())
-    return containerAccessedBy(*call)->IgnoreParenImpCasts();
+  if (std::optional<Call> call = asCall(*plain); call && argument.getType()->isPointerType()) {
+    if (const Expr *container = containerAccessedBy(*call))
+      return container->IgnoreParenImpCasts();
+    if (call->object && llvm::is_contained({"data", "get"}, call->callee->getNameAsString()))
+      return call->object->IgnoreParenImpCasts();
+  }
   QualType type = plain->getType();
   bool isArray = type->isPointerType() || isArrayObject(type) || isLibraryContainer(type);
   return isArray && isa<DeclRefExpr, MemberExpr>(plain) ? plain : nullptr;
+}
+
+/// Names the arrays of launches as a directive before some statement would have to.
+class ArrayNames {
+public:
+  ArrayNames(const Stmt &first, const Program &program) : first(first), program(program) {}
+
+  void collect(const Stmt *statement) {
+    constexpr size_t maximumDepth = 4;
+    containsAny(statement, [&](const Stmt &part) {
+      const FunctionDecl *callee = definitionCalledBy(part);
+      if (program.directiveOf(part)) {
+        for (const Expr *argument : cast<CallExpr>(part).arguments())
+          if (const Expr *array = arrayIn(*argument))
+            add(itemFor(*array, calls));
+      } else if (callee && program.launches(*callee) && calls.size() < maximumDepth) {
+        calls.push_back(*asCall(part));
+        collect(callee->getBody());
+        calls.pop_back();
+      }
+      return false;
+    });
+  }
+
+  std::vector<std::string> names;
+
+private:
+  void add(const std::string &name) {
+    if (!name.empty() && !llvm::is_contained(names, name))
+      names.push_back(name);
+  }
+
+  /// A pointer's allocation may be out of sight, so it needs a section.
+  std::string itemFor(const Expr &array, ArrayRef<Call> path) const {
+    if (const Expr *passed = passedFor(array, path))
+      return itemFor(*passed, path.drop_back());
+    std::string name = nameOf(array, path);
+    bool isPointer = array.IgnoreParenImpCasts()->getType()->isPointerType();
+    return isPointer && !name.empty() ? name + "[0 : count]" : name;
+  }
+
+  /// If `object` names a parameter of the last callee, what its caller gives for it.
+  static const Expr *passedFor(const Expr &object, ArrayRef<Call> path) {
+    const auto *parameter =
+        dyn_cast_or_null<ParmVarDecl>(variableNamedBy(*object.IgnoreParenImpCasts()));
+    if (!parameter || path.empty() ||
+        parameter->getDeclContext() != path.back().callee->getDefinition())
+      return nullptr;
+    const Expr *argument = path.back().argumentFor(*parameter);
+    const Expr *array = argument ? arrayIn(*argument) : nullptr;
+    return array ? array : argument;
+  }
+
+  /// `path` leads to the function that holds `object`. Empty if it has no name at the statement.
+  std::string nameOf(const Expr &object, ArrayRef<Call> path) const {
+    const Expr *plain = object.IgnoreParenImpCasts();
+    if (isa<CXXThisExpr>(plain)) {
+      while (!path.empty() && isLambdaCallOperator(path.back().callee))
+        path = path.drop_back();
+      if (path.empty())
+        return "this";
+      return path.back().object ? nameOf(*path.back().object, path.drop_back()) : "";
+    }
+    if (const auto *member = dyn_cast<MemberExpr>(plain))
+      return nameOfMember(*member, path);
+    const VarDecl *variable = variableNamedBy(*plain);
+    if (!variable)
+      return "";
+    if (const Expr *passed = passedFor(*plain, path))
+      return nameOf(*passed, path.drop_back());
+    bool isInScope = !variable->isLocalVarDeclOrParm() ||
+                     ((path.empty() || variable->getDeclContext() == function()) &&
+                      program.context.getSourceManager().isBeforeInTranslationUnit(
+                          variable->getLocation(), first.getBeginLoc()));
+    return isInScope ? variable->getNameAsString() : "";
+  }
+
+  std::string nameOfMember(const MemberExpr &member, ArrayRef<Call> path) const {
+    std::string whole = nameOf(*member.getBase(), path);
+    std::string part = member.getMemberDecl()->getNameAsString();
+    if (whole.empty() || whole == "this")
+      return whole.empty() ? "" : part;
+    // A callee's `this` is a pointer, whatever its caller has.
+    bool isArrow = member.isArrow();
+    for (const Expr *base = member.getBase();
+         base && isa<CXXThisExpr>(base->IgnoreParenImpCasts()) && !path.empty();
+         path = path.drop_back()) {
+      if (!isLambdaCallOperator(path.back().callee))
+        base = path.back().object;
+      isArrow = base && base->getType()->isPointerType();
+    }
+    return whole + (isArrow ? "->" : ".") + part;
+  }
+
+  const FunctionDecl *function() const { return program.index.functionOf(first); }
+
+  const Stmt &first;
+  const Program &program;
+  std::vector<Call> calls;
+};
+
+/// Whether the Pause is on the way to `exit` or the like, as in a check of CUDA's errors.
+bool endsProgram(const PauseSite &site, const ProgramIndex &index) {
+  const auto *block = site.isConditional && !site.covered.empty()
+                          ? dyn_cast_or_null<CompoundStmt>(index.parentOf(*site.covered.front()))
+                          : nullptr;
+  std::optional<Call> last = block ? asCall(*block->body_back()) : std::nullopt;
+  return last && last->callee->isNoReturn();
 }
 
 } // namespace
@@ -80,33 +192,13 @@ std::string Remarks::subjectFor(const Stmt &statement) const {
   return isInRegion(statement) ? "what no directive keeps of its data" : "its data";
 }
 
-std::string Remarks::adviceFor(ArrayRef<const Stmt *> statements, const Launches &launches) {
+std::string Remarks::adviceFor(ArrayRef<const Stmt *> statements) {
   if (isInRegion(*statements.front()))
     return "";
-  // The names that the statements use, or else those that the launches do.
-  std::vector<std::string> names;
-  auto addName = [&](const std::string &name) {
-    if (!llvm::is_contained(names, name))
-      names.push_back(name);
-  };
-  for (const Stmt *statement : statements) {
-    containsAny(statement, [&](const Stmt &part) {
-      const FunctionDecl *callee = definitionCalledBy(part);
-      if (!program.directiveOf(part) && !(callee && program.launches(*callee)))
-        return false;
-      if (const auto *written = dyn_cast<CallExpr>(&part))
-        for (const Expr *argument : written->arguments())
-          if (const Expr *array = arrayIn(*argument))
-            addName(program.text.spell(*array).value_or(program.text.print(*array)));
-      return false;
-    });
-  }
-  if (names.empty())
-    for (const LaunchFacts *launch : launches)
-      for (const LaunchInstance &instance : launch->site.instances)
-        for (const PointerArgument &pointer : instance.pointers)
-          if (pointer.bound != Bound::NotNeeded)
-            addName(StringRef(pointer.spelling).split(".data()").first.str());
+  ArrayNames arrays(*statements.front(), program);
+  for (const Stmt *statement : statements)
+    arrays.collect(statement);
+  const std::vector<std::string> &names = arrays.names;
   if (names.empty())
     return "";
   return formatv("\n  if the host leaves them alone, or has an 'update' where it does not, put "
@@ -124,8 +216,14 @@ void Remarks::addStay(const Stay &stay) {
     if (!llvm::is_contained(notes, line))
       notes.push_back(line);
   };
+  llvm::DenseSet<SourceLocation> fatal;
+  for (const Plan *plan : stay.plans)
+    for (const PauseSite &site : plan->pauses)
+      if (endsProgram(site, program.index))
+        fatal.insert(site.obstacle.where);
   for (const auto &[obstacle, spares] : stay.pauses)
-    note(spares ? "what it may reach goes back" : "it goes back", obstacle);
+    if (!fatal.contains(obstacle.where))
+      note(spares ? "what it may reach goes back" : "it goes back", obstacle);
   for (size_t next = 0; next < plans.size(); ++next) {
     const Plan &plan = *plans[next];
     for (const LaunchDirective *directive : plan.launches)
@@ -136,17 +234,18 @@ void Remarks::addStay(const Stay &stay) {
       note("all results are fetched", read);
     if (!llvm::is_contained(stay.plans, &plan))
       for (const PauseSite &site : plan.pauses)
-        note("it goes back", site.obstacle);
+        if (!endsProgram(site, program.index))
+          note("it goes back", site.obstacle);
   }
 
   std::string from = lineOf(stay.statements.front()->getBeginLoc());
   std::string extent =
       stay.statements.size() == 1
-          ? "during the loop at " + from
+          ? (isLoop(*stay.statements.front()) ? "during the loop at " : "during the call at ") +
+                from
           : "from " + from + " through " + lineOf(stay.statements.back()->getBeginLoc());
   add(launches, subjectFor(*stay.statements.front()) + " stays on the GPU " + extent +
-                    llvm::join(notes, "") +
-                    (notes.empty() ? "" : adviceFor(stay.statements, launches)));
+                    llvm::join(notes, "") + (notes.empty() ? "" : adviceFor(stay.statements)));
 }
 
 void Remarks::addRejection(const RejectedLoop &rejected) {
@@ -154,7 +253,7 @@ void Remarks::addRejection(const RejectedLoop &rejected) {
   add(launches, subjectFor(*rejected.loop) +
                     formatv(" goes back in each iteration of the loop at {0}, for {1} at {2}{3}",
                             lineOf(rejected.loop->getBeginLoc()), rejected.obstacle.what,
-                            lineOf(rejected.obstacle.where), adviceFor(rejected.loop, launches))
+                            lineOf(rejected.obstacle.where), adviceFor(rejected.loop))
                         .str());
 }
 

@@ -18,7 +18,7 @@ private:
   using Launches = llvm::SmallSetVector<LaunchFacts *, 4>;
 
   Launches launchesUnder(const clang::Stmt &statement);
-  std::string adviceFor(llvm::ArrayRef<const clang::Stmt *> statements, const Launches &launches);
+  std::string adviceFor(llvm::ArrayRef<const clang::Stmt *> statements);
   bool isInRegion(const clang::Stmt &statement) const;
   std::string subjectFor(const clang::Stmt &statement) const;
   std::string lineOf(clang::SourceLocation location) const;

@@ -73,6 +73,24 @@ Touch bindable(Touch touch) {
   return touch;
 }
 
+/// The operands that an lvalue stands for, if it is the result of an operator. A reference may be
+/// bound to them where none can be to the result, or where that would need a constant's address.
+SmallVector<const Expr *, 2> alternativesOf(const Expr &lvalue) {
+  const Expr *inner = lvalue.IgnoreParens();
+  if (!inner->isGLValue())
+    return {};
+  if (const auto *conversion = dyn_cast<ImplicitCastExpr>(inner);
+      conversion && conversion->getCastKind() == CK_NoOp)
+    return alternativesOf(*conversion->getSubExpr());
+  if (const auto *choice = dyn_cast<ConditionalOperator>(inner))
+    return {choice->getTrueExpr(), choice->getFalseExpr()};
+  if (const auto *binary = dyn_cast<BinaryOperator>(inner); binary && !binary->isPtrMemOp())
+    return {binary->isCommaOp() ? binary->getRHS() : binary->getLHS()};
+  if (const auto *unary = dyn_cast<UnaryOperator>(inner); unary && unary->isPrefix())
+    return {unary->getSubExpr()};
+  return {};
+}
+
 std::string describe(const FunctionDecl &callee) {
   if (isLambdaCallOperator(&callee))
     return "the call of a lambda";
@@ -99,6 +117,13 @@ void Scanner::addOpaque(const Stmt &at, std::string what) {
 }
 
 void Scanner::addAccess(const Stmt &at, Touch touch) {
+  if (touch.operand && !touch.throughPointer && touch.reach == Reach::Object) {
+    SmallVector<const Expr *, 2> alternatives = alternativesOf(*touch.operand);
+    for (const Expr *alternative : alternatives)
+      addAccess(at, {.operand = alternative, .writes = touch.writes});
+    if (!alternatives.empty())
+      return;
+  }
   Place place = places.of(touch);
   if (const Expr *operand = touch.operand) {
     QualType type = operand->getType();
@@ -225,6 +250,8 @@ void Scanner::scanVariable(const VarDecl &variable, const Stmt &declaration) {
       if (const VarDecl *holder = binding->getHoldingVar())
         scanVariable(*holder, declaration);
 
+  if (places.mayBeResult(variable))
+    add(Kind::Container, declaration).variable = &variable;
   if (isPlainContainer(type)) {
     if (!analysis.variables.hasPrivateElements(variable))
       add(Kind::Container, declaration).variable = &variable;

@@ -132,8 +132,11 @@ LocalArrays findLocalArrays(ArrayRef<const Stmt *> run, const FunctionDecl &func
     if (isOnStack)
       arrays.onStack.push_back(variable);
 
+    // No template takes such a type.
+    if (type.getCanonicalType()->isVariablyModifiedType())
+      continue;
     std::optional<ConfinedArray> array;
-    if ((isOnStack && !type->isVariablyModifiedType()) || isPlainContainer(type))
+    if ((isOnStack && isArrayObject(type)) || isPlainContainer(type))
       array = {abiName("ownerOf(") + variable->getNameAsString() + ")",
                analysis.variables.spreadOf(*variable)};
     else if (type->isPointerType() && (variable->hasInit() || scope.assigned.contains(variable)))

@@ -177,11 +177,23 @@ private:
           ++length;
       while (length > 0 && planOf(*statements[length - 1]).launchCount == 0)
         --length;
-      if (length > 1 && addStay(statements.take_front(length)))
+      if ((length > 1 || (length == 1 && lendsStackArray(*statements.front()))) &&
+          addStay(statements.take_front(length)))
         statements = statements.drop_front(length);
       else
         search(*statements.consume_front());
     }
+  }
+
+  /// Whether it calls for several launches with an array that only this function's Stay can keep.
+  bool lendsStackArray(const Stmt &statement) {
+    return isa<Expr, DeclStmt>(statement) && planOf(statement).launchCount > 1 &&
+           llvm::any_of(findLocalArrays(&statement, function, guards.analysis).onStack,
+                        [&](const VarDecl *array) {
+                          return llvm::any_of(program.index.usesOf(*array), [&](const Expr *use) {
+                            return program.index.encloses(statement, *use);
+                          });
+                        });
   }
 
   bool addStay(Run run) {

@@ -2,6 +2,7 @@
 
 #include "rewriter/emission/AbiText.h"
 #include "rewriter/residency/Announcements.h"
+#include "rewriter/sites/Library.h"
 
 #include "clang/AST/ASTContext.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -42,6 +43,16 @@ bool initializesLocal(const DeclStmt &declarations) {
             (variable->hasInit() && !(construction && construction->getNumArgs() == 0 &&
                                       construction->getConstructor()->isTrivial())));
   });
+}
+
+/// Whether an lvalue is the same object whenever it is evaluated, and needs no pointer read.
+bool isFixedName(const Expr &lvalue) {
+  const Expr *plain = lvalue.IgnoreParenImpCasts();
+  const auto *member = dyn_cast<MemberExpr>(plain);
+  if (!member)
+    return isa<DeclRefExpr>(plain);
+  return member->isArrow() ? isa<CXXThisExpr>(member->getBase()->IgnoreParenImpCasts())
+                           : isFixedName(*member->getBase());
 }
 
 class UnitPlanner {
@@ -162,7 +173,7 @@ private:
     bool isSafe = llvm::all_of(moves, [&](const Effect *move) { return isOrdered(access, *move); });
     if (access.naming == Naming::InPlace && isSafe && wrap(access.touch))
       return std::nullopt;
-    if (repeatBefore(access, isSafe))
+    if (repeatBefore(access, isSafe) || announceAfterArgument(access))
       return std::nullopt;
     if (std::optional<Touch> whole = widenToContainer(access, program.text);
         whole && isSafe && wrap(*whole))
@@ -226,6 +237,27 @@ private:
     if (tokens)
       plan.announcements.push_back({*tokens, "(" + llvm::join(calls, ", ") + ", ", ")"});
     return tokens.has_value();
+  }
+
+  /// For `history.push_back(residual())`, whose argument launches.
+  bool announceAfterArgument(const Effect &access) {
+    const Touch &touch = access.touch;
+    std::optional<Call> call = asCall(*access.at);
+    if (!call || touch.reach != Reach::Storage || access.naming != Naming::InPlace ||
+        !touch.operand || touch.operand != call->object || !isFixedName(*touch.operand) ||
+        touch.throughPointer || call->arguments.size() != 1 || hasPacks(function) ||
+        !callsLibrary(*call, {"push_back", "emplace_back"}))
+      return false;
+    const Expr &argument = *call->arguments.front()->IgnoreImplicit();
+    std::optional<TokenRange> tokens = program.text.tokensOf(argument.getSourceRange());
+    std::optional<std::string> container = program.text.spell(*touch.operand);
+    if (!tokens || !container || !argument.isPRValue() || !argument.getType()->isArithmeticType() ||
+        isa<InitListExpr>(argument) || llvm::any_of(moves, [&](const Effect *move) {
+          return !program.index.encloses(argument, *move->at);
+        }))
+      return false;
+    plan.announcements.push_back({*tokens, abiName("appending(") + *container + ", ", ")"});
+    return true;
   }
 
   /// Another argument of the call could change what an operand means, or launch.
@@ -304,20 +336,31 @@ private:
   void followContainer(const Effect &container) {
     const VarDecl &variable = *container.variable;
     Obstacle obstacle = {variable.getLocation(),
-                         "the container '" + variable.getNameAsString() + "'"};
+                         "the lifetime of '" + variable.getNameAsString() + "'"};
     std::optional<TokenRange> tokens = declarationTokens();
+    if (!tokens && slot == Slot::Declaration &&
+        !containsAny(function.getBody(), llvm::IsaPred<GotoStmt, SwitchStmt>))
+      tokens = program.text.statementTokens(unit);
     if (container.at != &unit || !tokens || variable.getName().empty()) {
       // One in a statement expression has ended when the unit has.
       plan = slot == Slot::Statement || slot == Slot::Expression ? pause(obstacle)
                                                                  : Plan{.failure = obstacle};
       return;
     }
+    std::string name = guards.nameFor("Lifetime", tokens->first) + "_" + variable.getNameAsString();
+    if (!isLibraryContainer(variable.getType())) {
+      plan.announcements.push_back(
+          {*tokens, "", formatv(" {0} {1}({2});", abiName("Returned"), name, variable.getName())});
+      return;
+    }
+    std::optional<Call> construction = asCall(*variable.getInit()->IgnoreImplicit());
+    bool isFilled = !construction || !movesVector(*construction);
     bool mayBeResult =
         program.context.hasSameUnqualifiedType(variable.getType(), function.getReturnType());
     plan.announcements.push_back(
         {*tokens, "",
-         formatv(" {0}<decltype({1})> {2}_{1}({1}, {3});", abiName("Lifetime"), variable.getName(),
-                 guards.nameFor("Lifetime", tokens->first), !mayBeResult)});
+         formatv(" {0}<decltype({1})> {2}({1}, {3}, {4});", abiName("Lifetime"), variable.getName(),
+                 name, isFilled, !mayBeResult)});
   }
 
   const Stmt &unit;

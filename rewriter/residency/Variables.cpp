@@ -4,6 +4,7 @@
 #include "rewriter/sites/Expressions.h"
 #include "rewriter/sites/Library.h"
 
+#include "clang/AST/ASTContext.h"
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/StmtCXX.h"
@@ -48,6 +49,14 @@ bool hasOwnDestructor(QualType type) {
 bool isOwnLocal(const VarDecl *variable) {
   return variable && variable->hasLocalStorage() && !variable->getType()->isReferenceType() &&
          !isa<DecompositionDecl>(variable);
+}
+
+/// Only arrays make it so large.
+bool isLargeRecord(QualType type, const ASTContext &context) {
+  constexpr int64_t largeBytes = 4096;
+  const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  return record && !record->isLambda() &&
+         context.getTypeSizeInChars(type).getQuantity() >= largeBytes;
 }
 
 bool isSwap(const Call &call) { return callsLibrary(call, {"swap"}); }
@@ -160,6 +169,10 @@ bool Variables::changesOnlyInSight(const VarDecl &variable) {
 
 bool Variables::neverChanges(const VarDecl &variable) {
   Usage usage = usageOf(variable);
+  const CXXRecordDecl *record =
+      variable.getType()->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  if (record && record->hasDefinition() && record->hasMutableFields())
+    return usage.isPrivate && !usage.changes;
   return variable.getType().isConstQualified() || (usage.isPrivate && !usage.changes);
 }
 
@@ -349,6 +362,8 @@ private:
 
   const Expr *passToLibrary(const Call &call, const Expr &value) {
     SmallVector<const Expr *> operands = operandsOf(call);
+    // A copy of data that is on the GPU leaves its result there too.
+    spread.reachesLaunch |= isTransfer(call);
     if (containerAccessedBy(call) || forwardsArgument(call))
       return ifCarrying(call.expression);
     bool isContainer = isLibraryContainer(value.getType());
@@ -393,8 +408,9 @@ bool Variables::hasPrivateElements(const VarDecl &variable) {
 
 bool Variables::isStackArray(const VarDecl &variable) {
   QualType type = variable.getType();
-  if (!isOwnLocal(&variable) || isa<ParmVarDecl>(variable) || !isArrayObject(type) ||
-      type.isDestructedType() || isPrivate(variable))
+  if (!isOwnLocal(&variable) || isa<ParmVarDecl>(variable) ||
+      !(isArrayObject(type) || isLargeRecord(type, program.context)) || type.isDestructedType() ||
+      isPrivate(variable))
     return false;
   const Spread &spread = spreadOf(variable);
   return spread.reachesLaunch || spread.escapes;

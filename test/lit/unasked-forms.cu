@@ -1,7 +1,7 @@
 // Code that is awkward to put text into still compiles without warnings, and runs.
 //
 // RUN: c++ -DOTHER_FILE -xc++ -c %s -o %t.o
-// RUN: %memcuda -std=c++17 -Xcompiler=-Wall,-Wextra,-Wshadow,-Werror %t.o %s -o %t
+// RUN: %memcuda -std=c++17 -Xcompiler=-Wall,-Wextra,-Wshadow,-Werror -Werror all-warnings %t.o %s -o %t
 // RUN: %emulated %t
 
 // The linker takes these from the other file, which memcuda does not compile.
@@ -15,11 +15,23 @@ template <class Element> void clearFirst(Element *values) { values[0] = 0; }
 inline int sumOf(const int *values, int count) {
   return count > 0 ? *values + sumOf(values + 1, count - 1) : 0;
 }
+inline int throughLambda(const int *values) {
+  auto at = [values](int i) { return values[i]; };
+  return at(1);
+}
+template <class Element> Element declaredFirst(const Element *values, int i);
+template <class Element> Element declaredFirst(const Element *values, int i) { return values[i]; }
+template <class Element> struct Row {
+  Element at(int i) const;
+  Element *values;
+};
+template <class Element> Element Row<Element>::at(int i) const { return values[i]; }
 
 #ifdef OTHER_FILE
 int other(View view) {
   clearFirst(view.values);
-  return view.second() + view.third() + sumOf(view.values, 1);
+  return view.second() + view.third() + sumOf(view.values, 1) + throughLambda(view.values) +
+         declaredFirst(view.values, 1) + Row<int>{view.values}.at(1);
 }
 #else
 #include "../programs/check.h"
@@ -165,6 +177,42 @@ static int shared(View view) {
   return sum;
 }
 
+struct __attribute__((packed)) Packed {
+  char tag;
+  int *values;
+  int count;
+};
+
+static int sharedToo(Packed packed, Row<int> row) {
+  int sum = 0;
+  for (int step = 0; step < 4; ++step) {
+    BUMP(row.values);
+    if (step == 0)
+      sum += throughLambda(row.values);
+    if (step == 1)
+      sum += 10 * declaredFirst(row.values, 1);
+    if (step == 2)
+      sum += 100 * row.at(1);
+    if (step == 3)
+      for (int i = 0; i < packed.count; ++i)
+        sum += 1000 * packed.values[i];
+  }
+  return sum;
+}
+
+#ifdef __x86_64__
+inline int fourth(const View &view) { return view.values[3]; }
+
+__attribute__((target("arch=core2"))) int forOtherTarget(View view) {
+  int sum = 0;
+  for (int step = 0; step < 2; ++step) {
+    BUMP(view.values);
+    sum += fourth(view);
+  }
+  return sum;
+}
+#endif
+
 // Instantiations share the statements that do not depend on their arguments.
 static int global[n], first;
 static __global__ void pickFirst(const int *values, int *to) { *to = values[0]; }
@@ -217,6 +265,8 @@ int main() {
   EXPECT(loops(n) == 12 * n + 12);
   std::vector<int> e(n), f(n);
   EXPECT(shared({e.data()}) == 832 && Observer().watch(f.data()) == 6);
+  std::vector<int> g(n);
+  EXPECT(sharedToo({0, g.data(), 1}, {g.data()}) == 4321);
   EXPECT(sharing(0.F) == 0 && sharing(0) == 27);
   return ok();
 }

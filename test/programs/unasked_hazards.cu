@@ -1,6 +1,6 @@
 // Host code that touches an array between launches in every way that is easy to miss. Each case
 // gives a wrong element if its announcement or its Pause is left out.
-// FLAGS: -Xcompiler=-fopenmp,-fno-strict-aliasing
+// FLAGS: -Xcompiler=-fopenmp,-fno-strict-aliasing,-fno-aggressive-loop-optimizations
 #include "unasked_check.h"
 
 #include <atomic>
@@ -330,6 +330,122 @@ static void variables() {
   EXPECT(isAhead(u.data(), 3));
 }
 
+// A copy between arrays may leave its result on the GPU, although no launch names that array.
+static void copies(int *u) {
+  std::vector<int> copy(n);
+  MIDWAY(u, cudaMemcpy(copy.data(), u, n * sizeof(int), cudaMemcpyDefault); EXPECT(copy[3] == 5))
+}
+
+struct Result {
+  int value, rounds;
+  std::unique_ptr<int> onlyMoves;
+};
+struct PlainResult {
+  int value, rest[15];
+};
+static __global__ void count(int *value) { ++*value; }
+#define COUNT(value) _Pragma("memcuda launch") count<<<1, 1>>>(&(value))
+
+template <class Counted> Counted countToThree() {
+  Counted result{};
+  for (int round = 0; round < 10 && result.value < 3; ++round)
+    COUNT(result.value);
+  return result;
+}
+
+static PlainResult countToFive(int *u) {
+  BUMP(u);
+  PlainResult result = countToThree<PlainResult>();
+  BUMP(u);
+  result.value += 2;
+  BUMP(u);
+  return result;
+}
+
+// A local is not on the launching thread's stack if it is built in the caller's object, or shared.
+static void localsOffTheStack(int *u) {
+  static const Result moved = countToThree<Result>();
+  static const PlainResult passedOn = countToFive(u);
+  EXPECT(moved.value == 3 && passedOn.value == 5);
+  int shared = 0;
+  const std::thread::id master = std::this_thread::get_id();
+#pragma omp parallel num_threads(2)
+  {
+    if (std::this_thread::get_id() != master)
+      for (int round = 0; round < 10 && shared < 3; ++round)
+        COUNT(shared);
+  }
+  EXPECT(shared == 3);
+}
+
+struct Field {
+  std::vector<int> values = numbered(), history;
+  std::string name = "u";
+};
+struct Large {
+  int values[n];
+};
+static int bumpedFirst(std::vector<int> &values) {
+  BUMP(values.data());
+  return values[0];
+}
+
+static void wholeObjects() {
+  Field u, v;
+  MIDWAY(u.values.data(), std::swap(u, v); EXPECT(v.values[1] == 3))
+  MIDWAY(v.values.data(), std::vector<int> taken = std::move(v.values); EXPECT(taken[0] == 4);
+         v.values = numbered())
+  MIDWAY(v.values.data(), BUMP(u.values.data()); v.values = std::move(u.values))
+  EXPECT(isAhead(v.values.data(), 5));
+  MIDWAY(v.values.data(), v.values.push_back(bumpedFirst(v.values)))
+  EXPECT(isAhead(v.values.data(), 10) && v.values[n] == 8);
+  Large large;
+  number(large.values);
+  MIDWAY(large.values, EXPECT(large.values[1] == 3); large.values[0] = 0)
+  EXPECT(large.values[0] == 2);
+}
+
+struct Cursor {
+  void next() const { offset += 64; }
+  mutable int offset;
+};
+
+// The indices of these loops go further than they seem to.
+static void hiddenStrides(int *u) {
+  auto *rows = reinterpret_cast<int (*)[256]>(u);
+  MIDWAY(u, for (int i = 0; i < n; ++i) EXPECT(rows[0][i] == i + 2))
+  const Cursor cursor = {0};
+  MIDWAY(
+      u, for (int i = 0; i < 200; ++i) {
+        EXPECT(u[i + cursor.offset] == 65 * i + 6);
+        cursor.next();
+      })
+  Pair at = {0, 0}, far = {n / 2, 0};
+  MIDWAY(
+      u, for (int i = 0; i < 200; ++i) {
+        EXPECT(u[i + at.first] == i + at.first + 10);
+        std::memcpy(reinterpret_cast<char *>(&at), &far, sizeof at);
+      })
+}
+
+struct Constants {
+  static const int undefined = 3;
+};
+
+// Text around these must still compile.
+static void awkwardOperands(int *u, int width) {
+  auto sum = [](const int *values) { return values[0] + values[1]; };
+  static constexpr int weights[] = {1, 2};
+  constexpr int total = sum(weights);
+  MIDWAY(u, EXPECT(sum(u) == total + 2))
+  MIDWAY(u, EXPECT((width < 0 ? Constants::undefined : u[0]) == 6))
+  auto *rows = reinterpret_cast<int (*)[width]>(u); // NOLINT(clang-diagnostic-vla-cxx-extension)
+  MIDWAY(u, for (int i = 0; i < width; ++i)
+                EXPECT(rows[i][1] + rows[1][i] == (i + 1) * width + i + 21))
+  MIDWAY(u, for (unsigned i = 0; i != unsigned(std::min(n, 2 * n)); ++i) u[i] -= 16)
+  EXPECT(isAhead(u, 0));
+}
+
 static void threads(int *u) {
   MIDWAY(u, std::thread([] { seen = current[0]; }).join())
   EXPECT(seen == 2);
@@ -404,6 +520,11 @@ int main() {
   containers();
   escapes();
   variables();
+  copies(fresh());
+  localsOffTheStack(fresh());
+  wholeObjects();
+  hiddenStrides(fresh());
+  awkwardOperands(fresh(), 200);
   threads(fresh());
   if (gpuMode() == "cuda")
     plainLaunch();

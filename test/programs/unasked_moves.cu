@@ -236,6 +236,76 @@ static void onTheStack() {
   EXPECT(isAhead(u, steps));
 }
 
+static void lentFromTheStack() {
+  int u[n], v[n];
+  number(u);
+  nestedLoops(u, v);
+}
+
+struct Grids {
+  void step() {
+    ADVANCE(u, v);
+    ADVANCE(v, u);
+  }
+
+  int u[n], v[n];
+};
+
+static void objectOnTheStack() {
+  Grids grids;
+  number(grids.u);
+  for (int step = 0; step < steps; step += 2)
+    grids.step();
+  EXPECT(isAhead(grids.u, steps));
+}
+
+struct Field {
+  int &operator()(int i) { return values[i]; }
+  int first() {
+    int value = 0;
+#pragma memcuda launch
+    pick<<<1, 1>>>(values.data(), &value);
+    return value;
+  }
+
+  std::vector<int> values = numbered();
+};
+
+static void fields() {
+  Field u, v, log;
+  std::vector<std::pair<int, int>> pairs;
+  for (int step = 1; step <= steps; ++step) {
+    ADVANCE(u.values.data(), v.values.data());
+    if (step % 2) {
+      std::swap(u, v);
+    } else {
+      std::vector<int> old = std::move(u.values);
+      u.values = std::move(v.values);
+      v.values = std::move(old);
+    }
+    log.values.push_back(u.first());
+    pairs.emplace_back(step, u.first());
+    if (step == steps / 2)
+      for (int i = 0; i < 32; ++i)
+        u(i % 4) = i % 4 + step;
+  }
+  EXPECT(isAhead(u.values.data(), steps) && log.values.back() == pairs.back().second);
+}
+
+static void partialSums(int *u, int *parts, int count) {
+  for (int step = 1; step <= steps; step += 25) {
+    BUMP(u);
+#pragma memcuda launch
+    gather<<<grid, 256>>>(u, parts);
+    int sum = 0;
+    for (int i = 0; i != grid; ++i)
+      sum += parts[i];
+    for (int i = 0; i < std::min(count, grid); ++i)
+      sum += parts[i];
+    EXPECT(sum == 2 * std::reduce(parts, parts + grid));
+  }
+}
+
 static void rareSave(int *u) {
   for (int step = 1; step <= steps; ++step) {
     BUMP(u);
@@ -300,6 +370,10 @@ static constexpr Case cases[] = {
     {"a template of int", generic<int>, 1, 1},
     {"a template of float", generic<float>, 1, 1},
     {"on the stack", onTheStack, 1, 2},
+    {"lent from the stack", lentFromTheStack, 1, 2},
+    {"an object on the stack", objectOnTheStack, 1, 2},
+    {"fields", fields, 1, 2},
+    {"partial sums", [] { partialSums(fenced(n), fenced(n), n); }, 1, 1},
     {"a rare save", [] { rareSave(fenced(n)); }, 2, 2},
     {"spared", spared, 2, 3},
     {"scratch in the loop", [] { scratchInTheLoop(fenced(n)); }, 2, 1},

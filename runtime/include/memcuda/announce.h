@@ -135,12 +135,27 @@ Container &&resizing(Container &&container, NewStorage &&afterwards = NewStorage
   return static_cast<Container &&>(container);
 }
 
+/// The same, for a `value` whose evaluation launches.
+template <class Container, class Value>
+Value appending(Container &container, Value value, NewStorage &&afterwards = NewStorage()) {
+  abi::resizing(container, static_cast<NewStorage &&>(afterwards));
+  return value;
+}
+
+/// For a call that frees the container's storage, and gives it another container's.
+template <class Container> Container &&releasing(Container &&container) {
+  detail::willWrite(detail::storageOf(container));
+  return static_cast<Container &&>(container);
+}
+
 /// Follows the declaration of a container, and so ends just before it.
 template <class Container> class Lifetime {
 public:
-  /// The elements `die` with the container unless it may be returned.
-  Lifetime(Container &container, bool die) : container(container), die(die) {
-    detail::willWrite(detail::storageOf(container));
+  /// The storage is `filled` unless it was another's. The elements `die` with the container unless
+  /// it may be returned.
+  Lifetime(Container &container, bool filled, bool die) : container(container), die(die) {
+    if (filled)
+      detail::willWrite(detail::storageOf(container));
   }
   ~Lifetime() noexcept(false) {
     Extent storage = detail::storageOf(container);
@@ -152,6 +167,20 @@ public:
 private:
   Container &container;
   bool die;
+};
+
+/// Follows the declaration of a local that may be the caller's object. The caller finds it at home.
+class Returned {
+public:
+  template <class Object>
+  explicit Returned(Object &object) : begin(__builtin_addressof(object)), bytes(sizeof object) {}
+  ~Returned() noexcept(false) { hostWillWrite(begin, bytes); }
+  Returned(const Returned &) = delete;
+  Returned &operator=(const Returned &) = delete;
+
+private:
+  const volatile void *begin;
+  Size bytes;
 };
 
 /// The range of a loop that launches, whose variable is a copy of each element.
@@ -231,6 +260,19 @@ public:
     if (low < 0 || other.low < 1)
       return combine(other, -exact(), exact());
     return combine(other, 0, lesser(high, other.high - 1));
+  }
+
+  Interval minimum(Interval other) const {
+    return combine(other, lesser(low, other.low), lesser(high, other.high));
+  }
+  Interval maximum(Interval other) const {
+    return combine(other, greater(low, other.low), greater(high, other.high));
+  }
+
+  /// The rows that these columns lie in, counted from the one that has column 0.
+  Interval inRowsOf(double length) const {
+    return combine(*this, quotient(low < 0 ? low - length + 1 : low, length),
+                   quotient(high, length));
   }
 
   /// The bytes of these elements.
