@@ -62,6 +62,53 @@ std::vector<WorkId> streamOrder(const Plan &plan) {
   return order;
 }
 
+Job::Actions actionsOf(const PlanRun &run) {
+  return {[&run](WorkId id) { run.runInPlace(run.plan.steps[id]); },
+          [&run](WorkId id, Slot &slot) { start(run, run.plan.steps[id], slot, *slot.queue); },
+          [&run](WorkId id, Slot &slot) { end(run, run.plan.steps[id], slot); }};
+}
+
+void addSteps(Job &job, const Plan &plan) {
+  for (const Step &step : plan.steps)
+    job.add(kindOf(step), step.after);
+}
+
+bool needsNoHostWork(const Step &step) {
+  auto isStaged = [](const Transfer &transfer) { return transfer.slot.has_value(); };
+  return step.cpuBlocks.empty() && std::ranges::none_of(step.uploads, isStaged) &&
+         std::ranges::none_of(step.downloads, isStaged);
+}
+
+/// With nothing to stage, the GPU can order the steps itself. One queue for each direction keeps
+/// the link busy, and lets the first chunk arrive first.
+void executeInQueues(const PlanRun &run, const Station::DirectQueues &queues) {
+  const std::vector<Step> &steps = run.plan.steps;
+  std::exception_ptr failure = failureOf([&] {
+    std::span kernelQueues = std::span(queues).subspan(2);
+    size_t kernels = 0;
+    std::vector<Queue *> queueOf(steps.size());
+    std::vector<std::unique_ptr<Marker>> ends(steps.size());
+    for (WorkId id : streamOrder(run.plan)) {
+      const Step &step = steps[id];
+      kernels += !step.gpuBlocks.empty();
+      Queue *queue = kernelQueues[kernels % kernelQueues.size()].get();
+      if (!step.uploads.empty() || !step.downloads.empty())
+        queue = queues[step.uploads.empty() ? 1 : 0].get();
+      for (WorkId earlier : step.after)
+        if (queueOf[earlier] != queue)
+          queue->waitFor(*ends[earlier]);
+      run.submit(step, *queue, nullptr);
+      queueOf[id] = queue;
+      ends[id] = queue->mark();
+    }
+  });
+  for (const std::unique_ptr<Queue> &queue : queues)
+    if (std::exception_ptr error = failureOf([&] { queue->finish(); }); !failure)
+      failure = error;
+  if (failure)
+    std::rethrow_exception(failure);
+}
+
 } // namespace
 
 void Executor::executeAlone(const PlanRun &run, Slot &slot, Queue &queue,
@@ -88,13 +135,30 @@ void Executor::execute(const PlanRun &run, Station *station) {
   if (steps.size() == 1 && seat)
     return executeAlone(run, station->slotOf(*seat), *station->slotOf(*seat).queue, [] {});
 
-  Job job({[&](WorkId id) { run.runInPlace(steps[id]); },
-           [&](WorkId id, Slot &slot) { start(run, steps[id], slot, *slot.queue); },
-           [&](WorkId id, Slot &slot) { end(run, steps[id], slot); }},
-          station);
-  for (const Step &step : steps)
-    job.add(kindOf(step), step.after);
+  if (seat && std::ranges::all_of(steps, needsNoHostWork))
+    return executeInQueues(run, station->directQueuesOf(*seat));
+
+  Job job(actionsOf(run), station);
+  addSteps(job, run.plan);
   workers.run(job, seat ? &*seat : nullptr);
+}
+
+Executor::Running::Running(Executor &executor, std::shared_ptr<const PlanRun> started,
+                           Station &station)
+    : workers(executor.workers), run(std::move(started)), job(actionsOf(*run), &station) {
+  addSteps(job, run->plan);
+  workers.start(job);
+}
+
+Executor::Running::~Running() {
+  if (run)
+    failureOf([&] { finish(); });
+}
+
+void Executor::Running::finish() {
+  std::shared_ptr<const PlanRun> ending = std::move(run);
+  std::optional<Station::Seat> seat = job.station->takeSeat();
+  workers.join(job, seat ? &*seat : nullptr);
 }
 
 void Executor::forEach(size_t count, const std::function<void(size_t)> &body) {

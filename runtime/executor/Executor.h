@@ -14,6 +14,24 @@ public:
   /// `station` may be null if the plan uses no GPU.
   void execute(const PlanRun &run, Station *station);
 
+  /// A plan that the workers carry out while its caller prepares the next.
+  class Running {
+  public:
+    Running(Executor &executor, std::shared_ptr<const PlanRun> run, Station &station);
+    /// Waits too, but drops a failure.
+    ~Running();
+    Running(const Running &) = delete;
+    Running &operator=(const Running &) = delete;
+
+    /// As the end of `execute`. Only once.
+    void finish();
+
+  private:
+    Workers &workers;
+    std::shared_ptr<const PlanRun> run;
+    Job job;
+  };
+
   /// The short path, for a plan of one step: this thread does it in `queue`, and waits for it.
   static void executeAlone(const PlanRun &run, Slot &slot, Queue &queue,
                            const std::function<void()> &whenQueued);

@@ -48,6 +48,8 @@ public:
 
   const Actions actions;
   Station *const station;
+  /// Otherwise it goes before the jobs that were started after it.
+  bool takesTurns = true;
   std::exception_ptr failure;
   /// May be set by a thread that sleeps until then.
   std::function<void()> whenOver;

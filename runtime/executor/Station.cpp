@@ -29,6 +29,14 @@ std::optional<Station::Seat> Station::takeSeat() {
   return std::nullopt;
 }
 
+const Station::DirectQueues &Station::directQueuesOf(const Seat &seat) {
+  DirectQueues &queues = directQueues[seat.number];
+  for (std::unique_ptr<Queue> &queue : queues)
+    if (!queue)
+      queue = gpu->makeQueue();
+  return queues;
+}
+
 void Station::finishStreamWork() {
   std::scoped_lock lock(streamMutex);
   // Every launch ends in this queue, once its other work is done.

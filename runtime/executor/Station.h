@@ -62,10 +62,15 @@ struct Station {
     std::unique_lock<std::mutex> ownership;
   };
 
+  /// For plans that stage nothing: one for uploads, one for downloads, and the rest for kernels,
+  /// so that a chunk fills the multiprocessors that the one before it has left.
+  using DirectQueues = std::array<std::unique_ptr<Queue>, 6>;
+
   Station(std::unique_ptr<Gpu> device, unsigned workers, int64_t memoryLimit, int ordinal = 0);
   /// Nothing if all are taken.
   std::optional<Seat> takeSeat();
   Slot &slotOf(const Seat &seat) { return callerRing[seat.number * slotsPerStager]; }
+  const DirectQueues &directQueuesOf(const Seat &seat);
   /// Waits for the work in `streamRing`.
   void finishStreamWork();
 
@@ -75,6 +80,7 @@ struct Station {
   Ring workerRing;
   Ring callerRing;
   std::array<std::mutex, callerSeats> seatOwners;
+  std::array<DirectQueues, callerSeats> directQueues;
 
   /// Shared by all `async` launches. A slot needs no owner, since its queue keeps its users apart.
   std::mutex streamMutex;

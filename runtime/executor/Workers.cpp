@@ -90,8 +90,8 @@ private:
       bool onHost = inFlight.empty() && pool.mayStartHostTask(job, lock);
       if ((own && own != &job) || (!onGpu && !onHost))
         continue;
-      // Jobs take turns.
-      pool.jobs.splice(pool.jobs.end(), pool.jobs, entry);
+      if (job.takesTurns)
+        pool.jobs.splice(pool.jobs.end(), pool.jobs, entry);
       WorkId task = onGpu ? job.takeGpuTask() : job.takeHostTask();
       pool.recruit(lock);
       if (onGpu)
@@ -275,18 +275,28 @@ void Workers::recruit(Lock &lock) {
       worker->wake();
 }
 
-void Workers::run(Job &job, const Station::Seat *seat) {
+void Workers::add(Job &job, bool recruits) {
   std::call_once(started, [this] { startThreads(); });
-  Worker caller(*this, job, seat);
   Lock lock(mutex);
   jobs.push_back(&job);
   ++announcements;
-  if (seat)
-    lock.unlock();
-  else
+  if (recruits)
     recruit(lock);
-  caller.work();
-  lock.lock();
+}
+
+void Workers::run(Job &job, const Station::Seat *seat) {
+  add(job, /*recruits=*/!seat);
+  join(job, seat);
+}
+
+void Workers::start(Job &job) {
+  job.takesTurns = false;
+  add(job, /*recruits=*/true);
+}
+
+void Workers::join(Job &job, const Station::Seat *seat) {
+  Worker(*this, job, seat).work();
+  Lock lock(mutex);
   jobs.remove(&job);
   lock.unlock();
   if (job.failure)

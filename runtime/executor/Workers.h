@@ -22,6 +22,10 @@ public:
   /// The caller works on it too: on host tasks, and on GPU tasks if it has a seat.
   void run(Job &job, const Station::Seat *seat = nullptr);
 
+  /// The same in two parts, between which the pool works on the job alone.
+  void start(Job &job);
+  void join(Job &job, const Station::Seat *seat);
+
   const unsigned count;
 
 private:
@@ -29,6 +33,7 @@ private:
   using Lock = std::unique_lock<SpinLock>;
 
   void startThreads();
+  void add(Job &job, bool recruits);
   bool mayStartHostTask(const Job &job, Lock &lock) const;
   void complete(Job &job, WorkId task, std::exception_ptr error);
   /// Unlocks, and wakes a worker or two if there are tasks that nobody is about to take.

@@ -1,6 +1,7 @@
 #include "runtime/launch/OnGpu.h"
 
 #include "runtime/launch/Machine.h"
+#include "runtime/launch/Prepared.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Text.h"
 
@@ -142,7 +143,7 @@ PassOutcome GpuRoutes::runOnPinned(PinnedRoutes &routes) {
   Clock::time_point start = Clock::now();
   PassOutcome outcome;
   if (route == Route::Copies)
-    outcome = runOnCopies(rest, none);
+    outcome = copyPinned(routes);
   else
     runInPlace(rest);
   if (outcome.left.empty())
@@ -150,7 +151,26 @@ PassOutcome GpuRoutes::runOnPinned(PinnedRoutes &routes) {
   return outcome;
 }
 
-PassOutcome GpuRoutes::runOnCopies(const BlockSet &blocks, BlockSet &onCpu) {
+/// The link is idle while a launch is planned, which shows when nothing is staged.
+PassOutcome GpuRoutes::copyPinned(PinnedRoutes &routes) {
+  BlockSet grid = {analysis.footprints->grid()};
+  BlockSet none;
+  if (!analysis.isRepeatable)
+    return runOnCopies(grid, none);
+  std::string key = keyOf(clauses, call, site, *station);
+  for (const MemoryRegion &region : analysis.arguments.regions)
+    key += std::to_string(region.begin) + "-" + std::to_string(region.end) + " ";
+  std::shared_ptr<const Plan> plan = routes.planFor(key);
+  // The twin must take over whatever the program has since set on its kernel.
+  if (!mayCut())
+    plan = nullptr;
+  PassOutcome outcome = runOnCopies(grid, none, &plan);
+  routes.keepPlan(std::move(key), std::move(plan));
+  return outcome;
+}
+
+PassOutcome GpuRoutes::runOnCopies(const BlockSet &blocks, BlockSet &onCpu,
+                                   std::shared_ptr<const Plan> *lastPlan) {
   const LaunchFootprints &footprints = *analysis.footprints;
   Touched all = unionOf(footprints.whole());
   // Atomics need the range lock until their results are back.
@@ -161,7 +181,8 @@ PassOutcome GpuRoutes::runOnCopies(const BlockSet &blocks, BlockSet &onCpu) {
       .stream = staysInStream ? std::optional(clauses.stream) : std::nullopt,
       .chunkBytes = settings().chunkBytes,
       .memoryLimit = settings().gpuMemory,
-      .makeRoom = [&](int64_t bytes) { return residency::makeRoom(*station, bytes); }};
+      .makeRoom = [&](int64_t bytes) { return residency::makeRoom(*station, bytes); },
+      .lastPlan = lastPlan};
   if (!onCpu.empty() && analysis.areIndependent(blocks, onCpu))
     options.alongsideOnCpu = std::exchange(onCpu, {});
 

@@ -29,7 +29,9 @@ private:
   PassOutcome runWhereDataFits(const BlockSet &blocks, BlockSet &onCpu);
   void runAsItIs(const BlockSet &blocks, bool waits);
   PassOutcome runOnPinned(PinnedRoutes &routes);
-  PassOutcome runOnCopies(const BlockSet &blocks, BlockSet &onCpu);
+  PassOutcome copyPinned(PinnedRoutes &routes);
+  PassOutcome runOnCopies(const BlockSet &blocks, BlockSet &onCpu,
+                          std::shared_ptr<const Plan> *lastPlan = nullptr);
   BlockSet runPartlyInPlace(BlockSet blocks);
   ResidentLaunch residentLaunch() const;
   bool mayCut() const;

@@ -1,5 +1,6 @@
 #include "runtime/launch/Passes.h"
 
+#include <list>
 #include <utility>
 
 namespace memcuda {
@@ -44,6 +45,8 @@ public:
 
   int64_t bytes() const { return std::max<int64_t>(limit - pageBytes, 0); }
 
+  bool isLimited() const { return limit < INT64_MAX; }
+
   /// Kept data gives way only where passes would otherwise be too small to be fast.
   void makeComfortable(const GpuPlanner &planner) {
     if (limit >= comfortable)
@@ -78,6 +81,54 @@ private:
   int64_t limit = 0;
 };
 
+/// Lets a pass start while the one before it ends, so that the link is never idle between them.
+class Overlap {
+public:
+  Overlap(Executor &executor, Station &station) : executor(executor), station(station) {}
+
+  void start(std::shared_ptr<const PlanRun> run, ByteSet written) {
+    if (lastWritten.intersects(written))
+      finishAll();
+    lastWritten = std::move(written);
+    running.emplace_back(executor, std::move(run), station);
+  }
+
+  void finishOldest() {
+    if (running.empty())
+      return;
+    running.front().finish();
+    running.pop_front();
+  }
+
+  void finishAll() {
+    while (!running.empty())
+      finishOldest();
+  }
+
+  size_t size() const { return running.size(); }
+
+private:
+  Executor &executor;
+  Station &station;
+  std::list<Executor::Running> running;
+  ByteSet lastWritten;
+};
+
+bool runLastPlan(Executor &executor, Station &station, const KernelCall &call,
+                 const PassOptions &options, Counters &counters) {
+  if (!options.lastPlan || !*options.lastPlan)
+    return false;
+  const std::shared_ptr<const Plan> &plan = *options.lastPlan;
+  DevicePool::Block block =
+      station.pool.acquire(PlanRun::blockBytesFor(*plan), [&] { station.finishStreamWork(); });
+  if (!block)
+    return false;
+  countPlan(*plan, counters);
+  counters.peakGpuBytes = std::max<uint64_t>(counters.peakGpuBytes, station.pool.bytesInUse());
+  executor.execute(PlanRun(plan, call, std::move(block)), &station);
+  return true;
+}
+
 } // namespace
 
 void countPlan(const Plan &plan, Counters &counters) {
@@ -107,6 +158,8 @@ std::optional<Plan> planOneStep(const Station &station, const LaunchFootprints &
 PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &call,
                       const LaunchFootprints &footprints, std::vector<PointerTraits> traits,
                       const BlockSet &blocks, PassOptions options, Counters &counters) {
+  if (runLastPlan(executor, station, call, options, counters))
+    return {};
   bool mayCut = !call.kernel->table->chunkObstacle && station.gpu->canRunParts(call);
   GpuTuning tuning = tuningFor(trafficOf(footprints.whole(), options.residents), station,
                                executor.threads(), options);
@@ -124,9 +177,23 @@ PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &ca
 
   PassOutcome outcome;
   Allowance allowance(station, options);
+  Overlap overlap(executor, station);
+  bool mayOverlap = mayCut && !options.stream && !options.afterPass &&
+                    options.alongsideOnCpu.empty() && unionOf(footprints.whole()).unsure.empty();
+  bool overlaps = false;
   while (!planner.finished()) {
     allowance.makeComfortable(planner);
-    std::optional<Plan> plan = planner.planPass(allowance.bytes());
+    overlaps = overlaps ||
+               (mayOverlap && allowance.isLimited() && planner.bytesWanted() > allowance.bytes());
+    // Two must fit, with their sizes rounded up.
+    std::optional<Plan> plan =
+        overlaps ? planner.planPass(allowance.bytes() / 9 * 4) : std::nullopt;
+    if (!plan) {
+      overlap.finishAll();
+      plan = planner.planPass(allowance.bytes());
+    }
+    if (overlap.size() > 1)
+      overlap.finishOldest();
     if (!plan && allowance.growTo(planner.leastBytesNeeded()))
       continue;
     if (!plan || (options.beforePass && !options.beforePass(planner.plannedFootprint()))) {
@@ -136,7 +203,10 @@ PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &ca
     }
     DevicePool::Block block;
     if (int64_t bytes = PlanRun::blockBytesFor(*plan); bytes > 0) {
-      block = station.pool.acquire(bytes, [&] { station.finishStreamWork(); });
+      block = station.pool.acquire(bytes, [&] {
+        overlap.finishOldest();
+        station.finishStreamWork();
+      });
       if (!block) {
         allowance.wasRefused(bytes);
         continue;
@@ -146,15 +216,20 @@ PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &ca
     addCpuSteps(*plan, std::exchange(options.alongsideOnCpu, {}), call.shape, executor.threads());
     countPlan(*plan, counters);
     counters.peakGpuBytes = std::max<uint64_t>(counters.peakGpuBytes, station.pool.bytesInUse());
-    auto run = std::make_shared<const PlanRun>(std::move(*plan), call, std::move(block));
+    auto shared = std::make_shared<const Plan>(std::move(*plan));
+    auto run = std::make_shared<const PlanRun>(shared, call, std::move(block));
     if (options.stream)
       executor.enqueue(run, station, *options.stream);
+    else if (overlaps)
+      overlap.start(std::move(run), unionOf(planner.plannedFootprint()).written());
     else
       executor.execute(*run, &station);
     if (options.afterPass)
       planner.setPresent(options.afterPass(planner.plannedFootprint()));
-    planner.popPass();
+    if (planner.popPass() == footprints.grid() && options.lastPlan)
+      *options.lastPlan = shared;
   }
+  overlap.finishAll();
   outcome.left.insert(outcome.left.end(), options.alongsideOnCpu.begin(),
                       options.alongsideOnCpu.end());
   return outcome;

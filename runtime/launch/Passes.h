@@ -17,6 +17,9 @@ struct PassOptions {
   int64_t memoryLimit = INT64_MAX;
   /// Frees about that much memory that kept data holds. Returns false if it freed none.
   std::function<bool(int64_t)> makeRoom;
+  /// Where the plan of a launch that is one pass is left, and found again. The caller sees to it
+  /// that nothing which the plan depends on has changed.
+  std::shared_ptr<const Plan> *lastPlan = nullptr;
 
   /// For a launch on kept data. The first says whether a pass can run. The second is told that it
   /// has, and gives the bytes that are then present.

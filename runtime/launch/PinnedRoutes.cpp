@@ -76,6 +76,17 @@ void PinnedRoutes::record(Route route, Cost cost) {
   isHopeless = isHopeless || (inPlace.runs > 0 && inPlace.least > 2 * copies.least);
 }
 
+std::shared_ptr<const Plan> PinnedRoutes::planFor(const std::string &key) const {
+  std::scoped_lock lock(mutex);
+  return key == lastKey ? lastPlan : nullptr;
+}
+
+void PinnedRoutes::keepPlan(std::string key, std::shared_ptr<const Plan> plan) {
+  std::scoped_lock lock(mutex);
+  lastKey = std::move(key);
+  lastPlan = std::move(plan);
+}
+
 bool PinnedRoutes::passesTrial(Cost cost) {
   std::scoped_lock lock(mutex);
   isHopeless = isHopeless || cost > 2 * copies.least;

@@ -1,5 +1,6 @@
 // On pinned memory a kernel can read and write across the link itself, with no copies to plan or
-// wait for. That wins if it streams, and loses badly if it does not, so each launch site tries both.
+// wait for. That wins if it streams, and loses badly if it does not, so each launch site tries
+// both.
 #pragma once
 
 #include "runtime/launch/Analysis.h"
@@ -29,6 +30,10 @@ public:
   /// Whether a trial's first blocks allow the rest to follow. If not, the site stops trying.
   bool passesTrial(Cost cost);
 
+  /// The plan of the last launch with copies, if that had this key.
+  std::shared_ptr<const Plan> planFor(const std::string &key) const;
+  void keepPlan(std::string key, std::shared_ptr<const Plan> plan);
+
 private:
   struct Measured {
     unsigned runs = 0;
@@ -39,6 +44,8 @@ private:
   Measured copies;
   Measured inPlace;
   bool isHopeless = false;
+  std::string lastKey;
+  std::shared_ptr<const Plan> lastPlan;
 };
 
 } // namespace memcuda

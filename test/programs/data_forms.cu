@@ -90,6 +90,8 @@ static void placements() {
 #pragma memcuda map keep(pointer)
   step(a);
   switch (a.size()) {
+  default:
+    break;
   case n:
     FETCH(pointer [1:1]);
     EXPECT(a[1] == 9);

@@ -343,7 +343,7 @@ int main(int argc, char **argv) {
   bool isReal = gpuMode() == "cuda";
   bool isTight = std::getenv("MEMCUDA_GPU_MEMORY") != nullptr;
   int size = isReal && isTight ? 6 << 20 : 1 << 16;
-  int trials = argc > 1 ? std::atoi(argv[1]) : 12;
+  int trials = argc > 1 ? std::stoi(argv[1]) : 12;
   for (int seed = 0; seed < trials; ++seed) {
     std::printf("seed %d\n", seed);
     Trial(seed, size).run();

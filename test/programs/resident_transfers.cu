@@ -20,11 +20,13 @@ __global__ void strideAdd(const int *in, int *out, int count) {
     out[i] = in[i] + 1;
 }
 
-/// The compiler cannot see through this, so only directives keep data across it.
-static void (*volatile incrementAll)(int *) = [](int *values) {
+static void launchIncrement(int *values) {
 #pragma memcuda launch
   increment<<<grid, 256>>>(values);
-};
+}
+
+/// The compiler cannot see through this, so only directives keep data across it.
+static void (*volatile incrementAll)(int *) = launchIncrement;
 
 static void overlappingRegions() {
   int *values = fenced(n);
