@@ -2,6 +2,7 @@
 
 #include "runtime/calls/StandIn.h"
 #include "runtime/launch/Machine.h"
+#include "runtime/memory/HostMemory.h"
 #include "runtime/residency/Copying.h"
 #include "runtime/residency/Residency.h"
 
@@ -59,16 +60,19 @@ private:
   Side examine(const CopySide &side, bool facesHost) const {
     if (side.isOpaque)
       return {{.isDevice = true}};
-    MemoryKind kind = classify(addressOf(side.row(0, 0))).kind;
+    MemoryKind kind = classify(addressOf(side.memory.ptr)).kind;
     if (kind == MemoryKind::Device || kind == MemoryKind::Managed)
       return {{.isDevice = true}};
     bool isHostSide = facesHost || request.kind == cudaMemcpyHostToHost;
     ByteSet bytes = residency::holdsAnything() ? side.bytes(request.extent) : ByteSet();
     bool isHeld = residency::holdsAnyOf(bytes);
-    return {{std::move(bytes), false, isHostSide},
-            kind == MemoryKind::Pageable,
-            !isHostSide && request.kind != cudaMemcpyDefault,
-            isHeld};
+    // A device pointer that is stale or out of range looks like host memory. CUDA refuses those.
+    Address last =
+        addressOf(side.memory.ptr) + static_cast<Address>(side.reach(request.extent)) - 1;
+    bool isMislabelled = !isHostSide && request.kind != cudaMemcpyDefault &&
+                         (isHeld || areReadable(std::array{addressOf(side.row(0, 0)), last}));
+    return {
+        {std::move(bytes), false, isHostSide}, kind == MemoryKind::Pageable, isMislabelled, isHeld};
   }
 
   bool isHeld() const { return to.isHeld || from.isHeld; }

@@ -316,7 +316,9 @@ int main(int argumentCount, char **) {
   if (hasGpu()) {
     deviceAddresses();
     Statistics run({});
-    EXPECT(run.total("bytes_to_gpu") == bytes && run.total("bytes_from_gpu") == 2 * bytes);
+    // The first fill finds `b` on the host, and the copy replaces only half of it.
+    EXPECT(run.total("bytes_to_gpu") == bytes + bytes / 2);
+    EXPECT(run.total("bytes_from_gpu") == 2 * bytes);
   }
   return ok();
 }

@@ -344,7 +344,8 @@ __global__ void sumRows(const Matrix *matrix, int *sums) {
 
 static void pointerTables() {
   constexpr int height = 256, width = 256;
-  int *cells = fenced(n), *weights = fenced(height), sums[height] = {};
+  int *cells = fenced(n), weights[height], sums[height] = {};
+  std::iota(weights, weights + height, 0);
   std::vector<std::vector<int>> apart(height, std::vector<int>(width, 1));
   std::vector<int *> rows(height), scattered(height);
   for (int row = 0; row < height; ++row) {
