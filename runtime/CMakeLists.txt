@@ -39,8 +39,9 @@ add_custom_command(OUTPUT ${helpers}
 add_library(memcuda_runtime STATIC
   calls/Hooks.cpp calls/Kernels.cpp
   devices/CudaClock.cpp devices/CudaDriver.cpp devices/CudaGpu.cpp devices/CudaQueue.cpp ${helpers}
-  launch/Analysis.cpp launch/Arguments.cpp launch/Balancer.cpp launch/Checks.cpp launch/Clauses.cpp
-  launch/ConstantMemory.cpp launch/CudaStart.cpp launch/InPlace.cpp launch/Launch.cpp launch/LaunchCache.cpp
+  launch/Analysis.cpp launch/Arguments.cpp launch/Balancer.cpp launch/BorrowedVariables.cpp
+  launch/Checks.cpp launch/Clauses.cpp launch/ConstantMemory.cpp launch/CudaStart.cpp
+  launch/InPlace.cpp launch/Launch.cpp launch/LaunchCache.cpp
   launch/Machine.cpp launch/OnCpu.cpp launch/OnGpu.cpp launch/PinnedRoutes.cpp launch/Prepared.cpp
   launch/Registry.cpp launch/Resident.cpp launch/Survivors.cpp launch/Tiny.cpp
   support/Placement.cpp support/Statistics.cpp)

@@ -1,6 +1,8 @@
 // Allocating, registering and freeing memory.
 #include "runtime/calls/AddressMap.h"
 #include "runtime/calls/StandInInternal.h"
+#include "runtime/residency/Residency.h"
+#include "runtime/support/Failure.h"
 
 #include <memcuda/launch.h>
 
@@ -86,6 +88,13 @@ cudaError_t freeDevice(void *pointer) {
   return release(pointer, {Origin::Device, Origin::Pool, Origin::Managed}, cudaErrorInvalidValue);
 }
 
+/// A pool may give the memory up as soon as `stream` is idle, whatever other streams are reading.
+cudaError_t freeAfterReaders(decltype(&cudaFreeAsync) real, void *pointer, cudaStream_t stream) {
+  if (failureOf(residency::awaitDeviceReaders))
+    return fail(cudaErrorLaunchFailure);
+  return answer<inStream<freeDevice>>(real, pointer, stream);
+}
+
 cudaError_t getMemoryInfo(size_t *freeBytes, size_t *totalBytes) {
   if (freeBytes)
     *freeBytes = addressMap().freeBytes();
@@ -134,7 +143,7 @@ MEMCUDA_WRAP(cudaMallocPitch, 4, reclaiming<allocatePitched>)
 MEMCUDA_WRAP(cudaMalloc3D, 2, reclaiming<allocate3D>)
 MEMCUDA_WRAP(cudaMallocManaged, 3, reclaiming<allocateManaged>)
 MEMCUDA_WRAP(cudaFree, 1, answer<freeDevice>)
-MEMCUDA_WRAP_PTSZ(cudaFreeAsync, 2, answer<inStream<freeDevice>>)
+MEMCUDA_WRAP_PTSZ(cudaFreeAsync, 2, freeAfterReaders)
 MEMCUDA_WRAP(cudaMemGetInfo, 2, answer<getMemoryInfo>)
 MEMCUDA_WRAP(cudaMallocHost, 2, noting<allocatePinned>)
 MEMCUDA_WRAP(cudaHostAlloc, 3, noting<allocatePinnedWithFlags>)

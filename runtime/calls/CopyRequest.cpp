@@ -1,6 +1,7 @@
 #include "runtime/calls/CopyRequest.h"
 
 #include "runtime/calls/StandIn.h"
+#include "runtime/devices/CudaGpu.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/memory/HostMemory.h"
 #include "runtime/residency/Copying.h"
@@ -170,6 +171,9 @@ std::optional<cudaError_t> copyWhereDataIs(const CopyRequest &request, cudaStrea
   if (!routing->isNeeded())
     return std::nullopt;
   try {
+    std::optional<RelaxedCapture> relaxed;
+    if (gpuMode() == GpuMode::Cuda)
+      relaxed.emplace();
     routing->run();
     return cudaSuccess;
   } catch (const Refusal &refusal) {

@@ -1,6 +1,7 @@
 // Streams. Work is done at once, so a stream only remembers how it was created.
 #include "runtime/calls/Handles.h"
 #include "runtime/residency/Residency.h"
+#include "runtime/support/Failure.h"
 
 #include <algorithm>
 #include <atomic>
@@ -112,12 +113,8 @@ cudaError_t addCallback(cudaStream_t stream, cudaStreamCallback_t callback, void
   return status;
 }
 
-/// Graphs need a real GPU, so no stream is ever capturing.
-cudaError_t beginCapture(cudaStream_t, cudaStreamCaptureMode) { return cudaErrorNotSupported; }
-
-cudaError_t endCapture(cudaStream_t, cudaGraph_t *) { return cudaErrorIllegalState; }
-
-/// The details that follow the status differ between toolkits, and are set only during a capture.
+/// No stream is ever capturing. The details that follow the status differ between toolkits, and are
+/// set only during a capture.
 template <typename... Details>
 cudaError_t getCaptureStatus(cudaStream_t stream, cudaStreamCaptureStatus *status, Details...) {
   return isStream(stream) ? deliver(status, cudaStreamCaptureStatusNone)
@@ -139,8 +136,8 @@ template <auto standIn, typename... Priority>
 cudaError_t watchingFlags(cudaError_t (*real)(cudaStream_t *, unsigned, Priority...),
                           cudaStream_t *stream, unsigned flags,
                           std::type_identity_t<Priority>... priority) {
-  if ((flags & cudaStreamNonBlocking) != 0)
-    residency::noteNonBlockingStream();
+  if ((flags & cudaStreamNonBlocking) != 0 && failureOf(residency::noteNonBlockingStream))
+    return fail(cudaErrorLaunchFailure);
   return answer<standIn>(real, stream, flags, priority...);
 }
 
@@ -149,25 +146,6 @@ cudaError_t watchingHostWork(cudaError_t (*real)(Parameters...),
                              std::type_identity_t<Parameters>... arguments) {
   residency::noteHostFunction();
   return answer<standIn>(real, arguments...);
-}
-
-cudaError_t beginWatchedCapture(decltype(&cudaStreamBeginCapture) real, cudaStream_t stream,
-                                cudaStreamCaptureMode mode) {
-  try {
-    residency::beginCapture();
-  } catch (const std::exception &) {
-    return fail(cudaErrorLaunchFailure);
-  }
-  cudaError_t error = answer<beginCapture>(real, stream, mode);
-  if (error != cudaSuccess)
-    residency::endCapture();
-  return error;
-}
-
-cudaError_t endWatchedCapture(decltype(&cudaStreamEndCapture) real, cudaStream_t stream,
-                              cudaGraph_t *graph) {
-  residency::endCapture();
-  return answer<endCapture>(real, stream, graph);
 }
 
 } // namespace
@@ -190,8 +168,6 @@ MEMCUDA_WRAP_PTSZ(cudaStreamSynchronize, 1, answer<synchronize>)
 MEMCUDA_WRAP_PTSZ(cudaStreamQuery, 1, answer<synchronize>)
 MEMCUDA_WRAP_PTSZ(cudaLaunchHostFunc, 3, watchingHostWork<launchHostFunction>)
 MEMCUDA_WRAP_PTSZ(cudaStreamAddCallback, 4, watchingHostWork<addCallback>)
-MEMCUDA_WRAP_PTSZ(cudaStreamBeginCapture, 2, beginWatchedCapture)
-MEMCUDA_WRAP_PTSZ(cudaStreamEndCapture, 2, endWatchedCapture)
 MEMCUDA_WRAP_PTSZ(cudaStreamIsCapturing, 2, answer<isCapturing>)
 MEMCUDA_WRAP(cudaThreadExchangeStreamCaptureMode, 1, answer<exchangeCaptureMode>)
 #if CUDART_VERSION >= 12080

@@ -53,6 +53,7 @@ CudaDriver loadDriver() {
   lookUp("cuModuleGetFunction", driver.moduleGetFunction);
   lookUp("cuLaunchKernel", driver.launchKernel);
   lookUp("cuCtxGetCurrent", driver.contextGetCurrent);
+  lookUp("cuCtxSetCurrent", driver.contextSetCurrent);
   lookUp("cuDeviceTotalMem", driver.deviceTotalMemory);
   lookUp("cuMemAddressReserve", driver.addressReserve);
   lookUp("cuMemAddressFree", driver.addressFree);

@@ -15,6 +15,7 @@ struct CudaDriver {
   decltype(&cuModuleGetFunction) moduleGetFunction;
   decltype(&cuLaunchKernel) launchKernel;
   decltype(&cuCtxGetCurrent) contextGetCurrent;
+  decltype(&cuCtxSetCurrent) contextSetCurrent;
   decltype(&cuDeviceTotalMem) deviceTotalMemory;
 
   decltype(&cuMemAddressReserve) addressReserve;

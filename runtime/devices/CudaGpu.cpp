@@ -18,33 +18,39 @@ namespace {
 
 using injection::Operation;
 
-/// Lets this thread make any CUDA call while some stream is being captured, until its end.
-class RelaxedCapture {
-public:
-  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode); }
-  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode); }
-  RelaxedCapture(const RelaxedCapture &) = delete;
-  RelaxedCapture &operator=(const RelaxedCapture &) = delete;
+CUcontext currentContext() {
+  CUcontext context = nullptr;
+  cudaDriver().check(cudaDriver().contextGetCurrent(&context), "finding the current GPU");
+  return context;
+}
 
-private:
-  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-};
+[[noreturn]] void refuseForeignContext() {
+  throw std::runtime_error(
+      "this thread's CUDA context is one that the program created, but memcuda "
+      "works in the device's primary context; get that from "
+      "cuDevicePrimaryCtxRetain");
+}
 
 void unregister(void *pinned) { succeeded(cudaHostUnregister(pinned)); }
 
 class CudaGpu : public Gpu, Functions {
 public:
   explicit CudaGpu(int ordinal) : ordinal(ordinal) {
+    CUcontext before = currentContext();
     checkCuda(cudaSetDevice(ordinal), "starting the GPU");
+    context = currentContext();
+    const CudaDriver &driver = cudaDriver();
+    if (before && before != context) {
+      driver.contextSetCurrent(before);
+      refuseForeignContext();
+    }
     checkCuda(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, ordinal),
               "querying the GPU");
-    const CudaDriver &driver = cudaDriver();
-    driver.check(driver.contextGetCurrent(&context), "starting the GPU");
     driver.check(driver.deviceTotalMemory(&totalBytes, ordinal), "querying the GPU");
     timer = std::make_shared<CudaClock>(driver.timing, context);
   }
 
-  void bindThread() override { checkCuda(cudaSetDevice(ordinal), "selecting the GPU"); }
+  void bindThread() override;
   void bindWorker() override;
   void visit(const std::function<void()> &work) override;
   unsigned multiprocessors() const override { return processors; }
@@ -167,19 +173,24 @@ private:
   std::map<std::pair<const Kernel *, std::string_view>, CUfunction> copies;
 };
 
+void CudaGpu::bindThread() {
+  if (CUcontext current = currentContext(); current && current != context)
+    refuseForeignContext();
+  checkCuda(cudaSetDevice(ordinal), "selecting the GPU");
+}
+
 void CudaGpu::bindWorker() {
-  bindThread();
+  checkCuda(cudaSetDevice(ordinal), "selecting the GPU");
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   cudaThreadExchangeStreamCaptureMode(&mode);
 }
 
 void CudaGpu::visit(const std::function<void()> &work) {
-  int before = 0;
-  checkCuda(cudaGetDevice(&before), "finding the current GPU");
+  CUcontext before = currentContext();
   RelaxedCapture relaxed;
-  auto restore = [&](void *) { succeeded(cudaSetDevice(before)); };
-  std::unique_ptr<void, decltype(restore)> visiting(before == ordinal ? nullptr : this, restore);
-  bindThread();
+  auto restore = [&](void *) { cudaDriver().contextSetCurrent(before); };
+  std::unique_ptr<void, decltype(restore)> visiting(before == context ? nullptr : this, restore);
+  cudaDriver().check(cudaDriver().contextSetCurrent(context), "selecting the GPU");
   work();
 }
 
@@ -285,6 +296,10 @@ bool CudaGpu::prepareCopy(const KernelCall &call, std::string_view suffix) {
 
 } // namespace
 
+RelaxedCapture::RelaxedCapture() { succeeded(cudaThreadExchangeStreamCaptureMode(&mode)); }
+
+RelaxedCapture::~RelaxedCapture() { succeeded(cudaThreadExchangeStreamCaptureMode(&mode)); }
+
 bool succeeded(cudaError_t status) {
   if (status != cudaSuccess)
     cudaGetLastError();
@@ -303,10 +318,13 @@ MemoryRegion classifyWithCuda(uintptr_t address) {
   CUdeviceptr begin = 0;
   size_t bytes = 0;
   CUdeviceptr onDevice = 0;
-  std::array attributes = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                           CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-                           CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
-  std::array<void *, attributes.size()> results = {&type, &managed, &begin, &bytes, &onDevice};
+  uintptr_t onHost = 0;
+  std::array attributes = {
+      CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+      CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+      CU_POINTER_ATTRIBUTE_DEVICE_POINTER,   CU_POINTER_ATTRIBUTE_HOST_POINTER};
+  std::array<void *, attributes.size()> results = {&type,  &managed,  &begin,
+                                                   &bytes, &onDevice, &onHost};
   const CudaDriver &driver = cudaDriver();
   driver.check(
       driver.pointerGetAttributes(attributes.size(), attributes.data(), results.data(), address),
@@ -318,8 +336,17 @@ MemoryRegion classifyWithCuda(uintptr_t address) {
   else if (type == CU_MEMORYTYPE_DEVICE)
     kind = MemoryKind::Device;
   else if (type == CU_MEMORYTYPE_HOST && onDevice == address)
-    kind = MemoryKind::Pinned;
+    // The host cannot use the second address that some pinned memory has on the GPU.
+    kind = onHost == address ? MemoryKind::Pinned : MemoryKind::Device;
   return kind == MemoryKind::Pageable ? MemoryRegion{} : MemoryRegion{kind, begin, begin + bytes};
+}
+
+bool isWritableByGpu(uintptr_t address) {
+  unsigned flags = CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE;
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_ACCESS_FLAGS;
+  void *result = &flags;
+  return cudaDriver().pointerGetAttributes(1, &attribute, &result, address) == CUDA_SUCCESS &&
+         flags == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
 }
 
 void readVariable(const void *symbol, size_t offset, std::span<std::byte> to,
@@ -331,12 +358,10 @@ void readVariable(const void *symbol, size_t offset, std::span<std::byte> to,
   checkCuda(cudaStreamSynchronize(stream), doing);
 }
 
-void writeVariable(const void *symbol, std::span<const std::byte> from, ProgramStream stream) {
-  const char *doing = "writing a device variable";
-  checkCuda(__real_cudaMemcpyToSymbolAsync(symbol, from.data(), from.size(), 0,
-                                           cudaMemcpyHostToDevice, stream),
-            doing);
-  checkCuda(cudaStreamSynchronize(stream), doing);
+std::byte *addressOfVariable(const void *symbol) {
+  void *address = nullptr;
+  checkCuda(cudaGetSymbolAddress(&address, symbol), "finding a device variable");
+  return static_cast<std::byte *>(address);
 }
 
 std::unique_ptr<Gpu> makeCudaGpu(int ordinal) { return std::make_unique<CudaGpu>(ordinal); }

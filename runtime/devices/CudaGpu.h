@@ -14,12 +14,27 @@ bool succeeded(cudaError_t status);
 /// Throws if `status` is an error, which is then no longer the thread's last one.
 void checkCuda(cudaError_t status, const char *doing);
 
+/// Lets this thread make any CUDA call while some stream is being captured, until its end.
+class RelaxedCapture {
+public:
+  RelaxedCapture();
+  ~RelaxedCapture();
+  RelaxedCapture(const RelaxedCapture &) = delete;
+  RelaxedCapture &operator=(const RelaxedCapture &) = delete;
+
+private:
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+};
+
 /// What CUDA knows about the memory at `address`.
 MemoryRegion classifyWithCuda(uintptr_t address);
+/// Whether the GPU may write the pinned memory at `address`.
+bool isWritableByGpu(uintptr_t address);
 
-/// Copy part of a variable between the current GPU and the host, in order with `stream`.
+/// Copies part of a variable from the current GPU, in order with `stream`.
 void readVariable(const void *symbol, size_t offset, std::span<std::byte> to, ProgramStream stream);
-void writeVariable(const void *symbol, std::span<const std::byte> from, ProgramStream stream);
+/// Where a variable is on the current GPU.
+std::byte *addressOfVariable(const void *symbol);
 
 /// Starts the device's context, if the program has not.
 std::unique_ptr<Gpu> makeCudaGpu(int ordinal);

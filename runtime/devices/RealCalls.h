@@ -11,7 +11,6 @@ cudaError_t __real_cudaMallocManaged(void **, size_t, unsigned);
 decltype(cudaMemcpyAsync) __real_cudaMemcpyAsync;
 decltype(cudaMemcpy2DAsync) __real_cudaMemcpy2DAsync;
 decltype(cudaMemcpyFromSymbolAsync) __real_cudaMemcpyFromSymbolAsync;
-decltype(cudaMemcpyToSymbolAsync) __real_cudaMemcpyToSymbolAsync;
 decltype(cudaMemsetAsync) __real_cudaMemsetAsync;
 decltype(cudaStreamCreateWithFlags) __real_cudaStreamCreateWithFlags;
 }

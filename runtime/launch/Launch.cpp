@@ -3,6 +3,7 @@
 #include "runtime/launch/Launch.h"
 
 #include "runtime/check/Check.h"
+#include "runtime/devices/CudaGpu.h"
 #include "runtime/filter/Filter.h"
 #include "runtime/launch/Balancer.h"
 #include "runtime/launch/CudaStart.h"
@@ -56,6 +57,9 @@ public:
       run(blocks, *share);
     else
       runAdaptively(blocks);
+    // CUDA prints when the host waits, and the pipeline only polls.
+    if (table.effects.prints && counters.blocksOnGpu > 0 && !clauses.async)
+      station->gpu->waitForStream(clauses.stream);
     if (review)
       review->finish(site, table, counters);
     // Under another share, the CPU has only stood in for the GPU this once.
@@ -228,20 +232,25 @@ bool mayRunAhead(const abi::Clauses &clauses, const Kernel &kernel) {
 
 void launchCall(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site,
                 Counters &counters, Hints hints) {
-  std::optional<BlockSet> left;
-  if (mayRunAhead(clauses, *call.kernel)) {
+  BlockSet blocks = {{{0, 0, 0}, call.shape.grid}};
+  bool runsAhead = mayRunAhead(clauses, *call.kernel);
+  if (runsAhead) {
     WithoutGpu withoutGpu;
     if (replayTiny(clauses, call, site, counters))
       return;
-    left = Launcher(clauses, call, site, counters, hints).launchAhead();
-  } else if (!settings().check &&
-             (replay(clauses, call, site, hints.endsStay || hints.endsRegion, counters) ||
-              replayTiny(clauses, call, site, counters))) {
-    return;
+    blocks = Launcher(clauses, call, site, counters, hints).launchAhead();
+    if (blocks.empty())
+      return;
   }
-  BlockSet blocks = left.value_or(BlockSet{{{0, 0, 0}, call.shape.grid}});
-  if (!blocks.empty())
-    Launcher(clauses, call, site, counters, hints).launch(blocks);
+  // Allocating and waiting would end another thread's capture, which a plain launch leaves alone.
+  std::optional<RelaxedCapture> relaxed;
+  if (gpuMode() == GpuMode::Cuda)
+    relaxed.emplace();
+  if (!runsAhead && !settings().check &&
+      (replay(clauses, call, site, hints.endsStay || hints.endsRegion, counters) ||
+       replayTiny(clauses, call, site, counters)))
+    return;
+  Launcher(clauses, call, site, counters, hints).launch(blocks);
 }
 
 std::optional<Filter> filterOf(const abi::Clauses &clauses, const Shape &shape) {

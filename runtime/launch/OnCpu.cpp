@@ -1,6 +1,6 @@
 #include "runtime/launch/OnCpu.h"
 
-#include "runtime/devices/CudaGpu.h"
+#include "runtime/launch/BorrowedVariables.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Passes.h"
 #include "runtime/residency/Residency.h"
@@ -33,31 +33,6 @@ Touched touchedInPlace(const abi::KernelTable &table, const Analysis &analysis,
   parts.push_back({allMemory, {}, anyWrite ? allMemory : ByteRange{}});
   return unionOf(parts);
 }
-
-/// With a real GPU the variables live there, and CPU kernels share one copy of them.
-class BorrowedVariables {
-public:
-  BorrowedVariables(const Kernel &kernel, ProgramStream stream) : kernel(kernel), stream(stream) {
-    static std::mutex &copies = *new std::mutex;
-    if (kernel.table->usedVariables.empty() || gpuMode() != GpuMode::Cuda)
-      return;
-    lock = std::unique_lock(copies);
-    for (uint32_t index : kernel.table->usedVariables)
-      if (const KernelVariable &variable = kernel.variables[index]; variable.symbol)
-        readVariable(variable.symbol, 0, variable.storage, stream);
-  }
-
-  void giveBack() const {
-    for (uint32_t index : kernel.table->writtenVariables)
-      if (const KernelVariable &variable = kernel.variables[index]; lock && variable.symbol)
-        writeVariable(variable.symbol, variable.storage, stream);
-  }
-
-private:
-  const Kernel &kernel;
-  ProgramStream stream;
-  std::unique_lock<std::mutex> lock;
-};
 
 } // namespace
 

@@ -40,15 +40,20 @@ public:
     auto whenQueued = [&] {
       record();
       counters += launch.counters;
-      residence.unlock();
     };
     if (launch.movesData) {
-      Executor::executeAlone(run, station.slotOf(*seat), *queue, whenQueued);
+      Executor::executeAlone(run, station.slotOf(*seat), *queue, [&] {
+        whenQueued();
+        residence.unlock();
+      });
       return true;
     }
     run.submit(run.plan.steps.front(), *queue, nullptr);
     whenQueued();
-    endStatement(*station.gpu);
+    bool mustFinish = !mayGoOn(*station.gpu);
+    residence.unlock();
+    if (mustFinish)
+      queue->finish();
     return true;
   }
 
@@ -109,16 +114,19 @@ private:
     launch.epoch = ledger.epoch();
   }
 
-  /// The kernel may go on, as long as nothing but kept data could show it.
-  void endStatement(Gpu &gpu) {
-    if (clauses.async && !thisThread.use)
-      return;
-    if (launch.outreach == Outreach::Host || thisThread.use)
-      return queue->finish();
-    bool holdsAllStreams = stream == 0 && !hasNonBlockingStreams();
-    if (launch.outreach == Outreach::WritesDevice ||
-        (launch.outreach == Outreach::ReadsDevice && !holdsAllStreams))
+  /// The kernel may outlast the statement, as long as nothing but kept data could show it.
+  bool mayGoOn(Gpu &gpu) {
+    if (thisThread.use)
+      return false;
+    if (clauses.async || launch.outreach == Outreach::None)
+      return true;
+    // Holding all streams would end a capture.
+    if (launch.outreach == Outreach::Visible || residence->captures > 0)
+      return false;
+    residence->hasDeviceReaders = true;
+    if (stream != 0 || residence->hasNonBlockingStreams)
       gpu.holdAllStreams(*queue->mark());
+    return true;
   }
 
   Locked &residence;

@@ -31,7 +31,12 @@ struct Staying {
 };
 
 /// What a kernel can reach besides host arrays. It decides when the statement may end.
-enum class Outreach { None, ReadsDevice, WritesDevice, Host };
+enum class Outreach {
+  None,
+  ReadsDevice,
+  /// It writes something that is not kept, or reads what the host may write.
+  Visible
+};
 
 struct PreparedLaunch {
   /// Up to this much of what stays may be missing. It is sent in the launch's own stream.

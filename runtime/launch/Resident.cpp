@@ -21,25 +21,22 @@ Outreach outreachOf(const KernelCall &call, const Arguments &arguments) {
     return registry::isConfinedToGpu(*call.kernel, index) ||
            (storage != 0 && classify(storage).kind == MemoryKind::Managed);
   };
-  if (table.effects.prints || std::ranges::any_of(table.usedVariables, mayBeManaged))
-    return Outreach::Host;
-  Outreach outreach = Outreach::None;
-  if (table.effects.readsTextures || !table.usedVariables.empty())
-    outreach = Outreach::ReadsDevice;
-  if (table.effects.usesSurfaces || !table.writtenVariables.empty())
-    outreach = Outreach::WritesDevice;
+  if (table.effects.prints || table.effects.usesSurfaces || !table.writtenVariables.empty() ||
+      std::ranges::any_of(table.usedVariables, mayBeManaged))
+    return Outreach::Visible;
+  bool readsDevice = table.effects.readsTextures || !table.usedVariables.empty();
   for (const abi::Access &access : table.accesses) {
     if (access.pointer == abi::none || access.indirect)
-      return Outreach::Host;
-    MemoryKind kind = arguments.regions[access.pointer].kind;
-    bool reads = access.kind == abi::AccessKind::Read;
+      return Outreach::Visible;
     const HostPointer &pointer = arguments.pointers[access.pointer];
-    if (kind != MemoryKind::Device && !pointer.tracked && pointer.value != 0)
-      return Outreach::Host;
-    if (kind == MemoryKind::Device)
-      outreach = std::max(outreach, reads ? Outreach::ReadsDevice : Outreach::WritesDevice);
+    if (pointer.tracked || pointer.value == 0)
+      continue;
+    if (arguments.regions[access.pointer].kind != MemoryKind::Device ||
+        access.kind != abi::AccessKind::Read)
+      return Outreach::Visible;
+    readsDevice = true;
   }
-  return outreach;
+  return readsDevice ? Outreach::ReadsDevice : Outreach::None;
 }
 
 /// The Stay that adopts what this launch touches.

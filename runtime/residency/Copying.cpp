@@ -137,7 +137,9 @@ private:
 
   bool runOnGpu(const std::shared_ptr<Station> &station) {
     Locked residence;
-    if (residence->hasEnded() || to.bytes.intersects(from.bytes))
+    // Host code would use the legacy stream, which may not be used during a capture.
+    if (residence->hasEnded() || to.bytes.intersects(from.bytes) ||
+        (copying.site && residence->captures > 0))
       return false;
     Store &store = residence->storeOf(station);
     // The program may well go on to set some elements of data that has not left the host.

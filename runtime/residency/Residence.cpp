@@ -129,15 +129,17 @@ void Residence::refreshExposed(const ByteSet &bytes) {
 }
 
 void Residence::suspectUnseenWork(const ByteSet &bytes, bool onlyGraphs) {
-  // Waiting for every stream would end a capture.
-  if (captures > 0)
-    return;
   for (const std::unique_ptr<Store> &store : stores) {
     ByteSet used = ledger.claims().select(bytes, [&](const Claim &claim) {
       return ((onlyGraphs ? claim.graphWritesIn : claim.exposedIn) & only(store->memory)) != 0;
     });
+    if (used.empty())
+      continue;
     uint64_t receipt = 0;
-    if (!used.empty())
+    // Waiting for every stream would end a capture.
+    if (captures > 0)
+      store->gpu.visit([&] { store->graphRuns.waitForAll(); });
+    else
       store->work.add(nullptr, Outstanding::anyStream, {{}, used}, receipt);
   }
 }

@@ -57,6 +57,10 @@ public:
   int captures = 0;
   /// Whether any data has ever been exposed.
   bool hasExposedData = false;
+  /// Whether a launch whose statement has ended may still be reading device memory.
+  bool hasDeviceReaders = false;
+  /// If so, the legacy stream does not hold back all the others.
+  bool hasNonBlockingStreams = false;
 
 private:
   friend class Locked;

@@ -1,13 +1,15 @@
 #include "runtime/residency/Residency.h"
 
+#include "runtime/launch/Machine.h"
 #include "runtime/residency/Residence.h"
 #include "runtime/residency/ThisThread.h"
 #include "runtime/support/Process.h"
 
+#include <utility>
+
 namespace memcuda::residency {
 namespace {
 
-std::atomic<bool> nonBlockingStreams = false;
 std::atomic<bool> hostFunctions = false;
 
 /// What another thread's `use_device` may be writing. A launch that seems to touch it does not, or
@@ -17,6 +19,11 @@ ByteSet inOthersUse(const Residence &residence, const ByteSet &bytes) {
   for (const abi::RangeList *own = thisThread.use; own; own = own->outer)
     used -= own->bytesWith(abi::Role::Written);
   return used;
+}
+
+void finishLaunches(Residence &residence) {
+  residence.forEachStore([](Store &store) { store.work.waitForAll(); });
+  residence.hasDeviceReaders = false;
 }
 
 } // namespace
@@ -123,9 +130,32 @@ std::string describeLosses() {
   return isForkedChild() || thisThread.isInPerBlockCode ? "" : Locked()->describeLosses();
 }
 
-void noteNonBlockingStream() { nonBlockingStreams = true; }
+void noteNonBlockingStream() {
+  Locked residence;
+  if (!std::exchange(residence->hasNonBlockingStreams, true) && residence->hasDeviceReaders)
+    finishLaunches(*residence);
+}
 
-bool hasNonBlockingStreams() { return nonBlockingStreams; }
+void awaitDeviceReaders() {
+  if (Locked residence; residence->hasDeviceReaders)
+    finishLaunches(*residence);
+}
+
+void runGraph(ProgramStream stream, const std::function<void()> &launch) {
+  if (!Residence::isActive() || !Locked()->hasExposedData)
+    return launch();
+  std::shared_ptr<Station> station = Machine::get().currentGpuIfUsed();
+  if (!station || station->gpu->isCapturing(stream))
+    return launch();
+  Locked residence;
+  Store &store = residence->storeOf(station);
+  std::unique_ptr<Queue> queue = store.gpu.queueOf(stream);
+  uint64_t id = store.gpu.identify(stream);
+  store.work.orderBefore(*queue, id, {{}, store.exposed(allMemory)});
+  launch();
+  uint64_t receipt = 0;
+  store.gpu.visit([&] { store.graphRuns.add(queue.get(), id, {{}, allMemory}, receipt); });
+}
 
 void noteHostFunction() { hostFunctions = true; }
 
@@ -135,7 +165,9 @@ void beginCapture() {
   Locked residence;
   // What is captured cannot wait for work outside the capture.
   if (residence->captures == 0)
-    residence->forEachStore([](Store &store) { store.work.waitForAll(); });
+    finishLaunches(*residence);
+  // The legacy stream may not be used during a capture, so its marker is made now.
+  residence->forEachStore([](Store &store) { store.graphRuns.markersFor({{}, allMemory}); });
   ++residence->captures;
   ++thisThread.captures;
 }

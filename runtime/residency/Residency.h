@@ -1,6 +1,7 @@
 // Kept data, as the rest of the runtime sees it. Any thread may call these.
 #pragma once
 
+#include "runtime/devices/Gpu.h"
 #include "runtime/footprint/ByteSet.h"
 
 #include <functional>
@@ -61,7 +62,10 @@ std::string describeLosses();
 void noteEscapedAddress();
 /// From now on the legacy stream does not hold back all the others.
 void noteNonBlockingStream();
-bool hasNonBlockingStreams();
+/// Returns when no launch whose statement has ended is reading device memory.
+void awaitDeviceReaders();
+/// Calls `launch`, which puts a graph into `stream`, behind earlier work on exposed data.
+void runGraph(ProgramStream stream, const std::function<void()> &launch);
 /// From now on a stream may hold work that uses the host's copy of kept data.
 void noteHostFunction();
 bool hasHostFunctions();

@@ -51,6 +51,8 @@ public:
   Gpu &gpu;
   const MemoryId memory;
   Outstanding work;
+  /// They may use any exposed data. Ordering them among themselves is up to the program.
+  Outstanding graphRuns;
 
 private:
   bool isWorthTrying(const ByteSet &granules);

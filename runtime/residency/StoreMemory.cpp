@@ -9,8 +9,8 @@ namespace memcuda::residency {
 
 Store::Store(std::shared_ptr<Station> used, Executor &executor, Ledger &ledger)
     : station(std::move(used)), gpu(*station->gpu), memory(station->ordinal + 1), work(gpu),
-      executor(executor), ledger(ledger), data(gpu, station->pool), snapshots(gpu, station->pool),
-      faultsSeen(gpu.faults()) {}
+      graphRuns(gpu), executor(executor), ledger(ledger), data(gpu, station->pool),
+      snapshots(gpu, station->pool), faultsSeen(gpu.faults()) {}
 
 std::optional<std::vector<Home>> Store::house(const ByteSet &windows, bool mayNeedSnapshots) {
   std::vector<ByteRange> rounded;

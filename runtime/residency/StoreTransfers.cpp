@@ -1,4 +1,5 @@
 // How kept data moves when no launch moves it.
+#include "runtime/devices/CudaGpu.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/planning/Moves.h"
 #include "runtime/residency/Store.h"
@@ -23,6 +24,13 @@ std::vector<ByteRange> registrationsAmong(const ByteSet &bytes) {
       rest.begin = last.end;
     }
   }
+  return pinned;
+}
+
+std::vector<ByteRange> writableRegistrationsAmong(const ByteSet &bytes) {
+  std::vector<ByteRange> pinned = registrationsAmong(bytes);
+  if (gpuMode() == GpuMode::Cuda)
+    std::erase_if(pinned, [](ByteRange range) { return !isWritableByGpu(range.begin); });
   return pinned;
 }
 
@@ -94,10 +102,10 @@ void Store::download(const ByteSet &bytes) {
   if (gpu.faults() != faultsSeen)
     throw std::runtime_error("the GPU has failed");
 
-  Move move = {all - bySnapshot, homesOf(all), registrationsAmong(all),
+  Move move = {all - bySnapshot, homesOf(all), writableRegistrationsAmong(all),
                piecesFor(all.bytes(), executor.threads())};
   if (!move.bytes.empty()) {
-    // Pinned memory is writable, and kept bytes are no other thread's, so it needs no comparing.
+    // Kept bytes are no other thread's, so memory that the GPU may write needs no comparing.
     ByteSet compared = byHost - ByteSet(move.pinned);
     run(planDownload(move, compared, Packer::Baseline::Host), {move.bytes, {}});
   }

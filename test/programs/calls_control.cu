@@ -165,12 +165,13 @@ static void reset() {
   EXPECT(valueOf(startsAsSeven) == 8 && valueOf(startsAsZeros, 4999) == 1);
 
   EXPECT_SUCCESS(cudaDeviceReset());
+  // This comes first, since the next context may use the address for something else.
+  EXPECT_SUCCESS(cudaPointerGetAttributes(&attributes, resident.memory));
+  EXPECT(attributes.type == cudaMemoryTypeUnregistered);
   EXPECT(valueOf(startsAsSeven) == 7 && valueOf(startsAsZeros, 4999) == 0);
   // What a pool gave out outlives the reset.
   EXPECT_SUCCESS(cudaMemset(pooled, 1, 1 << 20));
   EXPECT_SUCCESS(cudaFree(pooled));
-  EXPECT_SUCCESS(cudaPointerGetAttributes(&attributes, resident.memory));
-  EXPECT(attributes.type == cudaMemoryTypeUnregistered);
   EXPECT_SUCCESS(cudaMalloc(&resident.memory, 100));
 }
 
