@@ -7,7 +7,7 @@ target_link_libraries(memcuda_abi PUBLIC memcuda_options)
 add_library(memcuda_core OBJECT
   devices/BlockList.cpp devices/EmulatedGpu.cpp devices/Injection.cpp devices/Kernel.cpp
   executor/Executor.cpp executor/Job.cpp executor/PlanRun.cpp executor/Station.cpp
-  executor/Workers.cpp
+  executor/Streams.cpp executor/Workers.cpp
   filter/Filter.cpp filter/FilteredPass.cpp filter/KeptSurvivors.cpp
   footprint/BlockSet.cpp footprint/ByteSet.cpp footprint/Case.cpp footprint/CaseArithmetic.cpp
   footprint/CaseBlocks.cpp footprint/CaseLoops.cpp footprint/CodeFootprint.cpp footprint/Derive.cpp
@@ -40,10 +40,10 @@ add_library(memcuda_runtime STATIC
   calls/Hooks.cpp calls/Kernels.cpp
   devices/CudaClock.cpp devices/CudaDriver.cpp devices/CudaGpu.cpp devices/CudaQueue.cpp ${helpers}
   launch/Analysis.cpp launch/Arguments.cpp launch/Balancer.cpp launch/BorrowedVariables.cpp
-  launch/Checks.cpp launch/Clauses.cpp launch/ConstantMemory.cpp launch/CudaStart.cpp
-  launch/InPlace.cpp launch/Launch.cpp launch/LaunchCache.cpp
+  launch/Checks.cpp launch/Clauses.cpp launch/ConstantMemory.cpp launch/CudaEnd.cpp
+  launch/CudaStart.cpp launch/InPlace.cpp launch/Launch.cpp launch/LaunchCache.cpp
   launch/Machine.cpp launch/OnCpu.cpp launch/OnGpu.cpp launch/PinnedRoutes.cpp launch/Prepared.cpp
-  launch/Registry.cpp launch/Resident.cpp launch/Survivors.cpp launch/Tiny.cpp
+  launch/Registry.cpp launch/Resident.cpp launch/Survivors.cpp launch/Tiny.cpp launch/Widening.cpp
   support/Placement.cpp support/Statistics.cpp)
 target_link_libraries(memcuda_runtime
   PUBLIC memcuda_options Threads::Threads

@@ -1,36 +1,15 @@
 #include "runtime/executor/Executor.h"
 
-#include "runtime/footprint/Shares.h"
+#include "runtime/executor/Streams.h"
 #include "runtime/support/Failure.h"
-
-#include <numeric>
 
 namespace memcuda {
 namespace {
-
-/// For use while another error is on its way: the queue's work must end before its memory goes.
-void finishQuietly(Queue &queue) noexcept {
-  failureOf([&] { queue.finish(); });
-}
 
 /// A plan that only moves kept data is no launch's route.
 void noteRoute(const PlanRun &run, trace::Route route) {
   if (run.call().kernel)
     trace::noteRoute(route);
-}
-
-/// A download goes right behind the step that it waits for, so that it overlaps later uploads.
-std::vector<WorkId> streamOrder(const Plan &plan) {
-  std::vector<WorkId> order(plan.steps.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::vector<WorkId> position = order;
-  for (WorkId id : order) {
-    const Step &step = plan.steps[id];
-    if (!step.downloads.empty() && step.after.size() == 1)
-      position[id] = position[step.after.front()];
-  }
-  std::ranges::sort(order, {}, [&](WorkId id) { return std::pair(position[id], id); });
-  return order;
 }
 
 Job::Actions actionsOf(const PlanRun &run, Gate *gate = nullptr) {
@@ -140,7 +119,8 @@ void Executor::executeAlone(const PlanRun &run, Slot &slot, Queue &queue,
     run.start(step, queue, slot.buffer);
     whenQueued();
   } catch (...) {
-    finishQuietly(queue);
+    // The queue's work must end before its memory goes.
+    failureOf([&] { queue.finish(); });
     throw;
   }
   queue.finish();
@@ -164,10 +144,12 @@ void Executor::execute(const PlanRun &run, Station &station, Gate *gate) {
   noteRoute(run, trace::Route::Pipeline);
   Job job(actionsOf(run, gate), &station);
   addSteps(job, run.plan);
+  workers.expectStaging(run.bytesMoved());
   workers.run(job, seat ? &*seat : nullptr);
 }
 
-void Executor::run(Job &job) {
+void Executor::run(Job &job, int64_t bytes) {
+  workers.expectStaging(bytes);
   std::optional<Station::Seat> seat = job.station->takeSeat();
   workers.run(job, seat ? &*seat : nullptr);
 }
@@ -177,6 +159,7 @@ Executor::Running::Running(Executor &executor, std::shared_ptr<const PlanRun> st
     : workers(executor.workers), run(std::move(started)), job(actionsOf(*run), &station) {
   noteRoute(*run, trace::Route::Pipeline);
   addSteps(job, run->plan);
+  workers.expectStaging(run->bytesMoved());
   workers.start(job);
 }
 
@@ -198,89 +181,6 @@ void Executor::forEach(size_t count, const std::function<void(size_t)> &body) {
   for (size_t index = 0; index < count; ++index)
     job.add(Job::Kind::Host, {});
   workers.run(job);
-}
-
-template <class Piece, class Copy>
-void Executor::copyInParallel(trace::Activity activity, const std::vector<Piece> &pieces,
-                              Copy copy) {
-  auto shares = cutIntoShares(pieces, 256 * KiB, &Piece::host, &Piece::partIn);
-  forEach(shares.size(), [&](size_t share) {
-    trace::Span span(activity, PlanRun::stagedBytes(shares[share]));
-    std::ranges::for_each(shares[share], copy);
-  });
-}
-
-void Executor::enqueueStep(const std::shared_ptr<const PlanRun> &run, const Step &step,
-                           Slot &slot) {
-  std::byte *buffer = slot.buffer;
-  trace::Origin origin = trace::currentOrigin();
-  if (std::ranges::any_of(step.uploads, [](const Transfer &upload) { return !!upload.slot; })) {
-    slot.queue->call([this, run, &step, buffer, origin] {
-      trace::OnBehalf working(origin);
-      copyInParallel(trace::Activity::Staging, step.uploads,
-                     [&](const Transfer &part) { PlanRun::gather(part, buffer); });
-    });
-  }
-  run->submit(step, *slot.queue, buffer);
-  if (!step.merges.empty()) {
-    slot.queue->call([this, run, &step, buffer, origin] {
-      trace::OnBehalf working(origin);
-      copyInParallel(trace::Activity::Merging, step.merges,
-                     [&](const Merge &part) { run->scatter(part, buffer); });
-    });
-  }
-}
-
-void Executor::enqueue(const std::shared_ptr<const PlanRun> &run, Station &station,
-                       ProgramStream stream) {
-  noteRoute(*run, trace::Route::Stream);
-  std::scoped_lock lock(station.streamMutex);
-  if (!station.streamKernels)
-    station.streamKernels = station.gpu->makeQueue();
-  Queue &kernels = *station.streamKernels;
-  std::unique_ptr<Queue> program = station.gpu->queueOf(stream);
-  std::vector<Queue *> queues;
-  try {
-    std::unique_ptr<Marker> earlierWork = program->mark();
-    std::vector<std::unique_ptr<Marker>> ends(run->plan.steps.size());
-    auto prepare = [&](Queue &queue, const Step &step) {
-      if (std::ranges::find(queues, &queue) == queues.end()) {
-        queues.push_back(&queue);
-        queue.waitFor(*earlierWork);
-      }
-      for (WorkId earlier : step.after)
-        queue.waitFor(*ends[earlier]);
-    };
-
-    // Each direction takes turns in its half of the slots: one is filled while the other moves.
-    std::array<size_t, 2> turns = {};
-    size_t half = station.streamRing.size() / 2;
-    for (WorkId id : streamOrder(run->plan)) {
-      const Step &step = run->plan.steps[id];
-      Queue *queue = &kernels;
-      if (step.uploads.empty() && step.downloads.empty()) {
-        prepare(kernels, step);
-        run->submit(step, kernels, nullptr);
-      } else {
-        size_t direction = step.uploads.empty() ? 1 : 0;
-        Slot &slot = station.streamRing[direction * half + turns[direction]++ % half];
-        queue = slot.queue.get();
-        prepare(*queue, step);
-        enqueueStep(run, step, slot);
-      }
-      ends[id] = queue->mark();
-    }
-
-    for (Queue *queue : queues)
-      kernels.waitFor(*queue->mark());
-    // This holds the device memory until then.
-    kernels.call([run] {});
-    program->waitFor(*kernels.mark());
-  } catch (...) {
-    for (Queue *queue : queues)
-      finishQuietly(*queue);
-    throw;
-  }
 }
 
 } // namespace memcuda

@@ -33,8 +33,9 @@ public:
   void start(Job &job) { workers.start(job); }
   void join(Job &job) { workers.join(job, nullptr); }
 
-  /// For a job whose tasks add more, through `change`. It ends as `execute` does.
-  void run(Job &job);
+  /// For a job whose tasks add more, through `change`, and move up to about `bytes`. It ends as
+  /// `execute` does.
+  void run(Job &job, int64_t bytes);
   void extend(Job &job, const std::function<void()> &change) { workers.extend(job, change); }
 
   /// A plan that the workers carry out while its caller prepares the next.
@@ -59,20 +60,12 @@ public:
   static void executeAlone(const PlanRun &run, Slot &slot, Queue &queue,
                            const std::function<void()> &whenQueued);
 
-  /// Puts the plan's GPU steps into `stream`, and returns. CUDA then keeps their order, so any
-  /// library's wait for that stream covers them. The plan's pieces may be `streamPieceBytes`.
-  void enqueue(const std::shared_ptr<const PlanRun> &run, Station &station, ProgramStream stream);
-
   /// Calls `body` with each number below `count`, on any threads.
   void forEach(size_t count, const std::function<void(size_t)> &body);
 
   unsigned threads() const { return workers.count; }
 
 private:
-  void enqueueStep(const std::shared_ptr<const PlanRun> &run, const Step &step, Slot &slot);
-  template <class Piece, class Copy>
-  void copyInParallel(trace::Activity activity, const std::vector<Piece> &pieces, Copy copy);
-
   Workers workers;
 };
 

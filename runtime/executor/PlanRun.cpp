@@ -70,13 +70,10 @@ PlanRun::PlanRun(std::shared_ptr<const Plan> planned, const KernelCall &call,
                  DevicePool::Block memory)
     : plan(*planned), sharedPlan(std::move(planned)), block(std::move(memory)),
       device(bytesAt(alignUp(addressOf(block.get()), plan.deviceAlignment))), onDevice(call) {
-  int64_t staged = 0;
-  for (const Step &step : plan.steps)
-    for (const std::vector<Transfer> *transfers : {&step.uploads, &step.downloads})
-      for (const Transfer &transfer : *transfers)
-        staged += transfer.host.size();
   // A filter's survivors are not known yet.
-  streams = (plan.outline ? plan.deviceBytes : staged) >= streamingBytes;
+  traffic = plan.outline ? plan.deviceBytes : 0;
+  for (const Step &step : plan.steps)
+    traffic += bytesOf(step.uploads, step.bundlesUp) + bytesOf(step.downloads, step.bundlesDown);
 
   for (size_t index = 0; index < plan.pointers.size(); ++index) {
     if (!plan.pointers[index])
@@ -211,7 +208,7 @@ void PlanRun::scatter(const Merge &merge, const std::byte *slot) const {
     copyMarked(to, from, merge.host.size(), mask, *merge.maskBit);
   else if (merge.uploaded || merge.unlessEqual)
     copyChanged(to, from, merge.uploaded ? slot + *merge.uploaded : to, merge.host.size());
-  else if (streams && merge.host.size() >= pageBytes)
+  else if (traffic >= streamingBytes && merge.host.size() >= pageBytes)
     streamingCopy(to, from, merge.host.size());
   else
     std::memcpy(to, from, merge.host.size());

@@ -36,6 +36,9 @@ public:
   /// With its pointers into device memory.
   const KernelCall &call() const { return onDevice; }
 
+  /// About what will cross the link.
+  int64_t bytesMoved() const { return traffic; }
+
   const Plan &plan;
 
 private:
@@ -53,8 +56,7 @@ private:
   DevicePool::Block block;
   std::byte *device;
   KernelCall onDevice;
-  /// Whether results are written past the caches.
-  bool streams = false;
+  int64_t traffic = 0;
 };
 
 } // namespace memcuda

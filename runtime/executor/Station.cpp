@@ -27,7 +27,7 @@ Station::Station(std::unique_ptr<Gpu> device, unsigned workers, int64_t memoryLi
     : ordinal(ordinal), gpu(std::move(device)), pool(*gpu, memoryLimit),
       workerRing(*gpu, std::min(workers, mostStagers) * slotsPerStager, pieceBytes),
       callerRing(*gpu, callerSeats * slotsPerStager, pieceBytes),
-      streamRing(*gpu, streamSlots, streamPieceBytes) {}
+      streamRing(*gpu, streamSlots, streamPieceBytes), smallRing(*gpu, smallSlots, pieceBytes) {}
 
 std::optional<Station::Seat> Station::takeSeat() {
   for (unsigned number = 0; number < callerSeats; ++number)
@@ -46,9 +46,8 @@ const Station::DirectQueues &Station::directQueuesOf(const Seat &seat) {
 
 void Station::finishStreamWork() {
   std::scoped_lock lock(streamMutex);
-  // Every launch ends in this queue, once its other work is done.
-  if (streamKernels)
-    streamKernels->finish();
+  if (streamEnds)
+    streamEnds->finish();
 }
 
 } // namespace memcuda

@@ -57,6 +57,7 @@ struct Station {
   /// Work in a stream pays for a host callback per piece, so its pieces are larger.
   static constexpr int64_t streamPieceBytes = 16 * MiB;
   static constexpr unsigned streamSlots = 4;
+  static constexpr unsigned smallSlots = 8;
 
   /// The right to use one stager's share of `callerRing`.
   struct Seat {
@@ -73,7 +74,7 @@ struct Station {
   std::optional<Seat> takeSeat();
   Slot &slotOf(const Seat &seat) { return callerRing[seat.number * slotsPerStager]; }
   const DirectQueues &directQueuesOf(const Seat &seat);
-  /// Waits for the work in `streamRing`.
+  /// Waits for all `async` launches.
   void finishStreamWork();
 
   const int ordinal;
@@ -87,7 +88,11 @@ struct Station {
   /// Shared by all `async` launches. A slot needs no owner, since its queue keeps its users apart.
   std::mutex streamMutex;
   Ring streamRing;
-  std::unique_ptr<Queue> streamKernels;
+  /// Small ones get a slot each, so that they run side by side. Each slot's last stream is known.
+  Ring smallRing;
+  std::vector<uint64_t> smallSlotUsers;
+  /// It waits for the end of each of them.
+  std::unique_ptr<Queue> streamEnds;
 };
 
 } // namespace memcuda

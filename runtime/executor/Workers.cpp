@@ -3,6 +3,7 @@
 #include "runtime/support/Failure.h"
 #include "runtime/support/Process.h"
 
+#include <cmath>
 #include <condition_variable>
 
 namespace memcuda {
@@ -37,10 +38,7 @@ private:
 class Workers::Worker {
 public:
   /// One of the pool's threads.
-  Worker(Workers &pool, unsigned number) : number(number), pool(pool), ring(&Station::workerRing) {
-    if (number < Station::mostStagers)
-      takeSlots(number);
-  }
+  Worker(Workers &pool, unsigned number) : number(number), pool(pool), ring(&Station::workerRing) {}
 
   /// The caller of `run`, who works on that job alone.
   Worker(Workers &pool, Job &own, const Station::Seat *seat)
@@ -53,6 +51,8 @@ public:
   void work() noexcept {
     while (true) {
       uint64_t seen = pool.announcements;
+      if (!own && !hasSlots() && number < pool.stagers)
+        takeSlots(number);
       // Every poll is a CUDA call, so starting work comes first.
       if (startTask() || endTask())
         lastProgress = Clock::now();
@@ -90,6 +90,8 @@ private:
     pauseBetweenPolls(seen);
     return true;
   }
+
+  bool hasSlots() const { return !freeSlots.empty() || !inFlight.empty(); }
 
   void takeSlots(unsigned group) {
     for (unsigned index = 0; index < Station::slotsPerStager; ++index)
@@ -217,7 +219,7 @@ private:
 
   /// Returns false when the pool is stopping.
   bool waitForWork(uint64_t seen) {
-    unsigned isStager = freeSlots.empty() ? 0 : 1;
+    unsigned isStager = hasSlots() ? 1 : 0;
     pool.watchers += isStager;
     bool announced = watch(seen, spinTime);
     pool.watchers -= isStager;
@@ -273,6 +275,14 @@ Workers::~Workers() {
   lock.unlock();
   for (std::thread &thread : threads)
     thread.join();
+}
+
+void Workers::expectStaging(int64_t bytes) {
+  // The slots' time grows with their number, and the copying's shrinks. This balances the two.
+  constexpr double bytesPerSlot = 3 * MiB;
+  double worthwhile = std::sqrt(static_cast<double>(stagedBytes += bytes) / bytesPerSlot);
+  std::scoped_lock lock(mutex);
+  stagers = std::clamp<double>(worthwhile, stagers, Station::mostStagers);
 }
 
 void Workers::startThreads() {

@@ -29,6 +29,10 @@ public:
   /// Lets one of a job's tasks add more to it.
   void extend(Job &job, const std::function<void()> &change);
 
+  /// Making a worker's slots takes as long as staging some MiB, and CUDA makes one at a time. So
+  /// more workers get theirs as the bytes add up.
+  void expectStaging(int64_t bytes);
+
   const unsigned count;
 
 private:
@@ -51,6 +55,9 @@ private:
   /// Workers with low numbers wake first, since they are the ones with slots.
   std::vector<Worker *> sleepers;
   std::atomic<unsigned> watchers = 0;
+  std::atomic<int64_t> stagedBytes = 0;
+  /// How many of the pool's threads may have slots.
+  std::atomic<unsigned> stagers = 1;
   bool stopping = false;
 
   std::once_flag started;

@@ -22,7 +22,7 @@ FilteredPass::FilteredPass(Parts given, Counters &counters)
 
 void FilteredPass::execute() {
   trace::noteRoute(trace::Route::Pipeline);
-  parts.executor.run(job);
+  parts.executor.run(job, parts.run.bytesMoved());
 }
 
 Job::Actions FilteredPass::actions() {

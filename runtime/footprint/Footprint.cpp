@@ -117,7 +117,7 @@ void doubtWrites(PointerFootprint &footprint) {
 /// Both footprints cover what really happens, so their intersection does too.
 void limitToWhole(PointerFootprint &part, const PointerFootprint &whole) {
   ByteSet written = whole.written();
-  if (part.unbounded) {
+  if (part.unbounded || whole.isWidened) {
     part = whole;
     part.sure = {};
     part.certainReads = part.certainWrites = {};
@@ -198,6 +198,17 @@ Footprint LaunchFootprints::ofSurvivors(const BlockSet &survivors, const Footpri
     limitToWhole(footprint[index], around[index]);
   }
   return footprint;
+}
+
+void LaunchFootprints::widen(uint32_t pointer, bool writesToo) {
+  PointerFootprint &whole = ofGrid[pointer];
+  whole.read = hullOfSets(whole);
+  if (writesToo && !whole.written().empty()) {
+    whole.unsure = whole.read;
+    whole.sure = {};
+  }
+  whole.isWidened = true;
+  byGrid = unionOf(ofGrid);
 }
 
 void LaunchFootprints::narrowTo(const BlockSet &survivors) {

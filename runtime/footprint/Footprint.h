@@ -53,6 +53,7 @@ struct PointerFootprint {
   bool hasAtomics = false;
   /// Whether the kept range had to bound an access.
   bool reliesOnKept = false;
+  bool isWidened = false;
   /// An access that nothing bounds. The sets above leave it out.
   const abi::Access *unbounded = nullptr;
   /// An access through a pointer that was loaded from this memory. They leave it out too.
@@ -113,6 +114,10 @@ public:
   Footprint ofSurvivors(const BlockSet &survivors, const Footprint &around) const;
   /// Given all of them, forgets what lies beyond the ends of their bytes.
   void narrowTo(const BlockSet &survivors);
+
+  /// Makes a pointer's gaps count as read, and perhaps as bytes that may be written. Every part of
+  /// the grid then has the whole's footprint.
+  void widen(uint32_t pointer, bool writesToo);
 
   const KernelInputs &inputs() const { return kernel; }
   const std::vector<HostPointer> &pointers() const { return hostPointers; }

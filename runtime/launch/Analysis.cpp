@@ -3,6 +3,7 @@
 #include "runtime/filter/Filter.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Resident.h"
+#include "runtime/launch/Widening.h"
 #include "runtime/residency/Residency.h"
 #include "runtime/trace/Trace.h"
 
@@ -39,6 +40,8 @@ void Analysis::analyse(const std::function<void()> &waitForEarlierWork) {
   if (footprints && memory.isChangedBy(footprints->whole()))
     derive(nullptr);
   check();
+  if (isAllOnHost() && mayStayOnGpu() && !call.filter && settings().cpuShare.value_or(0) == 0)
+    widenIfScattered(*footprints, clauses);
 }
 
 void Analysis::analyseForGraph() {

@@ -6,6 +6,7 @@
 #include "runtime/devices/CudaGpu.h"
 #include "runtime/filter/Filter.h"
 #include "runtime/launch/Balancer.h"
+#include "runtime/launch/CudaEnd.h"
 #include "runtime/launch/CudaStart.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/OnGpu.h"
@@ -290,6 +291,7 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
       throw std::runtime_error(settings().error);
     refuseForkedChild();
     residency::refusePerBlockCode();
+    cudaend::Use use;
     if (std::ranges::count(shape.grid, 0U) == 0) {
       checkShape(shape);
       kernel = registry::findKernel(function);

@@ -3,6 +3,7 @@
 #include "runtime/calls/StandIn.h"
 #include "runtime/devices/CudaGpu.h"
 #include "runtime/devices/EmulatedGpu.h"
+#include "runtime/launch/CudaEnd.h"
 #include "runtime/launch/CudaStart.h"
 #include "runtime/launch/InPlace.h"
 #include "runtime/residency/Residency.h"
@@ -50,7 +51,7 @@ GpuMode gpuMode() {
   if (ignoresGpu)
     return GpuMode::None;
   static const GpuMode mode = detectGpuMode();
-  return cudaEnded ? GpuMode::None : mode;
+  return mode == GpuMode::Cuda && cudaHasEnded() ? GpuMode::None : mode;
 }
 
 bool isKnownToLackGpu() { return lacksGpu; }
@@ -59,7 +60,7 @@ WithoutGpu::WithoutGpu() { ignoresGpu = true; }
 
 WithoutGpu::~WithoutGpu() { ignoresGpu = false; }
 
-bool cudaHasEnded() { return cudaEnded; }
+bool cudaHasEnded() { return cudaEnded || cudaend::isLockedOut(); }
 
 MemoryRegion classify(Address address) {
   if (gpuMode() == GpuMode::Cuda) {
@@ -94,7 +95,7 @@ std::shared_ptr<Station> Machine::currentGpuIfUsed() {
   int ordinal = currentOrdinal();
   std::scoped_lock lock(mutex);
   auto known = stations.find(ordinal);
-  return known == stations.end() || cudaEnded ? nullptr : known->second;
+  return known == stations.end() || cudaHasEnded() ? nullptr : known->second;
 }
 
 std::shared_ptr<Station> Machine::currentGpu() {
@@ -109,6 +110,8 @@ std::shared_ptr<Station> Machine::currentGpu() {
         gpuMode() == GpuMode::Cuda
             ? makeCudaGpu(ordinal)
             : std::make_unique<EmulatedGpu>(settings().seed + ordinal, ordinal);
+    if (gpuMode() == GpuMode::Cuda)
+      cudaend::watchForExit();
     auto station = std::make_shared<Station>(std::move(gpu), executor.threads(),
                                              settings().gpuMemory, ordinal);
     known = stations.emplace(ordinal, std::move(station)).first;

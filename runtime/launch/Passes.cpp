@@ -1,5 +1,6 @@
 #include "runtime/launch/Passes.h"
 
+#include "runtime/executor/Streams.h"
 #include "runtime/filter/FilteredPass.h"
 #include "runtime/launch/Allowance.h"
 #include "runtime/support/Failure.h"
@@ -11,6 +12,8 @@
 namespace memcuda {
 namespace {
 
+constexpr int64_t shortBytes = 1 * MiB;
+
 GpuTuning tuningFor(int64_t traffic, const Station &station, unsigned threads,
                     const PassOptions &options) {
   // A smaller launch gets smaller parts, so that it still has a pipeline and uses every worker.
@@ -19,12 +22,12 @@ GpuTuning tuningFor(int64_t traffic, const Station &station, unsigned threads,
                                 .leastBlocks = uint64_t{2} * station.gpu->multiprocessors(),
                                 .leastRangeBytes = 32 * KiB},
                       .pieces = Station::piecesFor(traffic, threads),
-                      .shortBytes = 1 * MiB};
-  if (options.stream) {
+                      .shortBytes = shortBytes};
+  if (traffic <= shortBytes) {
+    tuning.pieces.staged = Station::pieceBytes;
+  } else if (options.stream) {
     tuning.pieces.staged = tuning.shortBytes = Station::streamPieceBytes;
     tuning.chunk.bytes = 3 * Station::streamPieceBytes;
-  } else if (traffic <= tuning.shortBytes) {
-    tuning.pieces.staged = Station::pieceBytes;
   }
 
   if (options.chunkBytes) {
@@ -140,8 +143,8 @@ PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &ca
     }
   }
   trace::Span cutting(trace::Activity::Planning);
-  GpuTuning tuning = tuningFor(trafficOf(footprints.whole(), options.residents), station,
-                               executor.threads(), options);
+  int64_t traffic = trafficOf(footprints.whole(), options.residents);
+  GpuTuning tuning = tuningFor(traffic, station, executor.threads(), options);
   tuning.isFiltered = call.filter != nullptr;
   GpuPlanner planner(
       footprints, std::move(traits), blocks, cuts, tuning,
@@ -205,7 +208,8 @@ PassOutcome runPasses(Executor &executor, Station &station, const KernelCall &ca
     if (options.stream || overlaps)
       countPlan(*shared, counters);
     if (options.stream)
-      executor.enqueue(run, station, *options.stream);
+      enqueuePlan(executor, run, traffic <= shortBytes ? Pieces::Small : Pieces::Large, station,
+                  *options.stream);
     else if (overlaps)
       overlap.start(std::move(run), unionOf(planner.plannedFootprint()).written());
     else if (call.filter)

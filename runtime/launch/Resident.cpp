@@ -233,6 +233,9 @@ private:
       housed.push_back(home.host);
     // What passes through a home is written there, if only by its upload.
     ByteSet written = (all.written() | (touched - staying)) & ByteSet(std::move(housed));
+    // These only order work, and every launch adds them to those of its stream.
+    if (std::ranges::any_of(whole, &PointerFootprint::isWidened))
+      written.closeGaps(Gpu::addressAlignment);
     ByteSet read = all.read & staying;
     if (table().effects.readsTextures && residence.hasExposedData)
       read |= store->exposed(allMemory);

@@ -67,17 +67,23 @@ void Ledger::log(const ByteSet &bytes, bool isLayout) {
   for (ByteRange range : bytes) {
     recent.push_back({range, isLayout});
     ++logged;
-    if (recent.size() > remembered)
-      recent.pop_front();
+    if (recent.size() <= remembered)
+      continue;
+    if (recent.front().isLayout)
+      forgottenLayout = logged - remembered;
+    recent.pop_front();
   }
 }
 
 std::optional<Ledger::Changes> Ledger::changesSince(uint64_t epoch) const {
-  if (logged - epoch > recent.size())
+  if (epoch < forgottenLayout)
     return std::nullopt;
   std::vector<ByteRange> layout;
   std::vector<ByteRange> copies;
-  for (size_t index = recent.size() - (logged - epoch); index < recent.size(); ++index)
+  size_t known = std::min<size_t>(logged - epoch, recent.size());
+  if (known < logged - epoch)
+    copies.push_back(allMemory);
+  for (size_t index = recent.size() - known; index < recent.size(); ++index)
     (recent[index].isLayout ? layout : copies).push_back(recent[index].range);
   return Changes{ByteSet(std::move(layout)), ByteSet(std::move(copies))};
 }

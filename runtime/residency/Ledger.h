@@ -103,7 +103,7 @@ public:
   void recordHostWrite(const ByteSet &bytes);
 
   uint64_t epoch() const { return logged; }
-  /// Nothing if that was too long ago.
+  /// Nothing if that was too long ago, and the layout may have changed.
   std::optional<Changes> changesSince(uint64_t epoch) const;
 
   /// What filtered launches have uploaded in ranges too many to record, since the last change in
@@ -122,6 +122,8 @@ private:
   RangeMap<Copies> copyMap;
   std::deque<Entry> recent;
   uint64_t logged = 0;
+  /// The epoch after the last change of layout that `recent` has dropped.
+  uint64_t forgottenLayout = 0;
 };
 
 } // namespace memcuda::residency

@@ -228,6 +228,30 @@ static void writeCombinedMemoryUnderBothAddresses() {
   EXPECT(matches(sums, n, [](int i) { return i + 6; }));
 }
 
+/// Gives up after about a second, if the other kernel is not running beside it.
+__global__ void meet(volatile int *arrived, int own, int *results) {
+  arrived[own] = 1;
+  for (long long start = clock64(); !arrived[1 - own] && clock64() - start < 2'000'000'000;) {
+  }
+  results[globalX()] = arrived[1 - own];
+}
+
+static void asyncLaunchesRunSideBySide() {
+  int *arrived = onDevice(std::vector<int>(n).data());
+  int *results[2] = {fenced(256), fenced(256)};
+  // Loading a kernel, and making slots, may wait for those that are running.
+  for (bool isRehearsal : {true, false}) {
+    EXPECT_SUCCESS(cudaMemset(arrived, 0, 2 * sizeof(int)));
+    for (int own : {0, 1}) {
+      cudaStream_t stream = makeStream(cudaStreamDefault);
+#pragma memcuda launch async
+      meet<<<1, 256, 0, stream>>>(arrived, own, results[own]);
+    }
+    EXPECT_SUCCESS(cudaDeviceSynchronize());
+    EXPECT(isRehearsal || (results[0][0] == 1 && results[1][0] == 1));
+  }
+}
+
 template <class Function> static Function *driverFunction(const char *name, unsigned version) {
   void *address = nullptr;
   EXPECT_SUCCESS(cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableDefault));
@@ -261,6 +285,7 @@ int main() {
   printingEndsWithTheStatement();
   readOnlyRegistrationIsNotWritten();
   writeCombinedMemoryUnderBothAddresses();
+  asyncLaunchesRunSideBySide();
   programsOwnContextIsRefused();
   return ok();
 }

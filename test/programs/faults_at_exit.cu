@@ -70,6 +70,7 @@ int main(int argumentCount, char **arguments) {
     return cases[std::stoi(arguments[1])](), 0;
   for (size_t index = 0; index < std::size(cases); ++index)
     for (const char *share : {"MEMCUDA_CPU_SHARE=0", "MEMCUDA_CPU_SHARE=auto"})
-      EXPECT(rerun(std::to_string(index), {share}));
+      if (!rerun(std::to_string(index), {share}))
+        return std::printf("case %zu failed with %s\n", index, share), 1;
   return ok();
 }

@@ -196,7 +196,8 @@ TEST(Executor, AnExceptionInALoopReachesItsCaller) {
 
 TEST(Station, StagingNeverTakesMoreThan256MiB) {
   Station station(std::make_unique<EmulatedGpu>(0), 1024, INT64_MAX);
-  EXPECT_LE(station.workerRing.bytes() + station.callerRing.bytes() + station.streamRing.bytes(),
+  EXPECT_LE(station.workerRing.bytes() + station.callerRing.bytes() + station.streamRing.bytes() +
+                station.smallRing.bytes(),
             256 * MiB);
 }
 

@@ -1,0 +1,48 @@
+#include "runtime/launch/CudaEnd.h"
+
+#include "runtime/support/Process.h"
+
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+
+namespace memcuda::cudaend {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::atomic<bool> isExiting = false;
+std::atomic<unsigned> uses = 0;
+constinit thread_local bool runsExit = false;
+constinit thread_local bool lockedOut = false;
+
+void awaitLaunches() {
+  if (isForkedChild())
+    return;
+  runsExit = true;
+  isExiting = true;
+  // A kernel that never ends must not keep the process alive.
+  auto deadline = std::chrono::steady_clock::now() + 2s;
+  while (uses > 0 && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(100us);
+}
+
+} // namespace
+
+void watchForExit() { [[maybe_unused]] static const int registered = std::atexit(awaitLaunches); }
+
+bool isLockedOut() { return lockedOut; }
+
+Use::Use() {
+  ++uses;
+  lockedOut = isExiting && !runsExit;
+  if (lockedOut)
+    --uses;
+}
+
+Use::~Use() {
+  if (!lockedOut)
+    --uses;
+}
+
+} // namespace memcuda::cudaend

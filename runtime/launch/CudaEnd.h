@@ -1,0 +1,22 @@
+// CUDA crashes if it shuts down while another thread is inside it. So `exit` first lets the
+// launches that are under way end, and other threads' later ones find CUDA gone.
+#pragma once
+
+namespace memcuda::cudaend {
+
+/// Call it once CUDA has started, so that its handler runs before CUDA's own.
+void watchForExit();
+
+/// Whether this thread began a launch after another had started to exit.
+bool isLockedOut();
+
+/// Around a launch.
+class Use {
+public:
+  Use();
+  ~Use();
+  Use(const Use &) = delete;
+  Use &operator=(const Use &) = delete;
+};
+
+} // namespace memcuda::cudaend

@@ -1,0 +1,78 @@
+#include "runtime/launch/Widening.h"
+
+#include "runtime/launch/Machine.h"
+#include "runtime/launch/Resident.h"
+#include "runtime/residency/Residency.h"
+
+namespace memcuda {
+namespace {
+
+constexpr size_t manyRanges = 128;
+/// A loop that repeats a few launches plans each only once, and is best off with exact footprints.
+constexpr unsigned manyLaunches = 16;
+/// What crosses the link in the time that the planning of one range takes.
+constexpr int64_t bytesPerRange = 16 * KiB;
+
+/// Since the GPU last held nothing.
+struct Effort {
+  unsigned launches = 0;
+  int64_t inBytes = 0;
+};
+constinit thread_local Effort effort;
+
+size_t rangesOf(const PointerFootprint &pointer) {
+  return pointer.read.rangeCount() + pointer.sure.rangeCount() + pointer.unsure.rangeCount();
+}
+
+/// The gaps must be memory that the launch may read.
+bool liesInOneArray(const HostPointer &pointer, ByteRange range) {
+  if (pointer.sections.empty())
+    return pointer.allocation.contains(range) || pointer.kept.contains(range);
+  return (pointer.allocation.empty() || pointer.allocation.contains(range)) &&
+         std::ranges::all_of(pointer.sections, [&](const Section *section) {
+           return !section->ofBlock && section->intent != abi::Intent::Out &&
+                  section->bytes.hull().contains(range);
+         });
+}
+
+/// A widened launch cannot run in passes.
+bool fitsEasily(const Footprint &footprint) {
+  std::shared_ptr<Station> station = Machine::get().currentGpuIfUsed();
+  int64_t bytes = 0;
+  for (const PointerFootprint &pointer : footprint)
+    bytes += pointer.span.size();
+  return station && bytes <= std::min(station->pool.limit, station->gpu->memoryBytes()) / 4;
+}
+
+} // namespace
+
+void widenIfScattered(LaunchFootprints &footprints, const abi::Clauses &clauses) {
+  const Footprint &whole = footprints.whole();
+  size_t ranges = 0;
+  for (const PointerFootprint &pointer : whole)
+    ranges += rangesOf(pointer);
+  if (ranges < manyRanges)
+    return;
+  if (!residency::isAnythingOnGpus())
+    effort = {};
+  effort.inBytes += static_cast<int64_t>(ranges) * bytesPerRange;
+  if (++effort.launches <= manyLaunches || !fitsEasily(whole))
+    return;
+
+  for (uint32_t index = 0; index < whole.size(); ++index) {
+    const PointerFootprint &pointer = whole[index];
+    ByteRange range = (pointer.read | pointer.written()).hull();
+    if (rangesOf(pointer) < manyRanges || pointer.unbounded || pointer.readsOutside ||
+        !liesInOneArray(footprints.pointers()[index], range) ||
+        !passingAmong(clauses, range).empty())
+      continue;
+    int64_t thereAndBack = 2 * (range - residency::onGpusAmong(range)).bytes();
+    if (thereAndBack > effort.inBytes)
+      continue;
+    effort.inBytes -= thereAndBack;
+    // Kept bytes that count as written would come back over what the host has yet to announce.
+    footprints.widen(index, /*writesToo=*/residency::keptAmong(range).empty());
+  }
+}
+
+} // namespace memcuda
