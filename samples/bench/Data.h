@@ -42,6 +42,7 @@ public:
         elements[i] = generate(i);
     };
     addInput({count, fill});
+    bytesOfInputs += count * sizeof(Element);
     return elements;
   }
 
@@ -73,6 +74,7 @@ public:
   void check() const;
 
   size_t bytes() const;
+  size_t inputBytes() const { return bytesOfInputs; }
 
 private:
   struct Allocation {
@@ -94,6 +96,7 @@ private:
 
   Memory memory;
   std::vector<Allocation> allocations;
+  size_t bytesOfInputs = 0;
   std::vector<Pass> inputFills;
   std::vector<Pass> outputFills;
   std::vector<Pass> checks;

@@ -174,6 +174,9 @@ bool run(const Request &request) {
     if (request.wants(sample.name))
       if (auto times = attempt(sample.name, [&] { return measureSample(sample, options); }))
         results.push_back({sample.name, *times});
+  std::optional<Rates> rates;
+  if (!results.empty() && options.baselines)
+    rates = attempt("limits", [&] { return measureRates(options); });
   std::optional<Latencies> latencies;
   if (request.wants(latencyName))
     latencies = attempt(latencyName, [&] { return measureLatencies(options); });
@@ -209,6 +212,8 @@ bool run(const Request &request) {
     printTimes(results);
     if (options.baselines)
       printRatios(results);
+    if (rates)
+      printLimits(results, splits, *rates);
     printLineCounts(results);
   }
   if (latencies)

@@ -2,6 +2,7 @@
 
 #include "runtime/support/Placement.h"
 #include "samples/bench/Cores.h"
+#include "samples/bench/OpenAccLoops.h"
 
 #include <cstdio>
 
@@ -27,8 +28,15 @@ public:
     return timer;
   }
 
+  void warmUp(int launches) {
+    Timer timer(data, launches - 1);
+    variants.annotated(timer);
+  }
+
   size_t bytes() const { return data.bytes(); }
+  size_t inputBytes() const { return data.inputBytes(); }
   bool hasZeroCopy() const { return variants.zeroCopy != nullptr; }
+  bool hasOpenAcc() const { return variants.openAcc && openacc::findsGpu(); }
 
 private:
   Data data;
@@ -39,15 +47,20 @@ private:
 void measurePageable(const Sample &sample, const Options &options, Times &times) {
   Trial trial(sample, Memory::Pageable, options);
   times.bytes = trial.bytes();
+  times.inputBytes = trial.inputBytes();
   Timer annotated = trial.time("memcuda", &Variants::annotated);
   times.cold = annotated.firstMilliseconds();
   times.pageable = annotated.medianMilliseconds();
   if (options.baselines)
     times.plain = trial.time("plain", &Variants::plain).medianMilliseconds();
+  if (options.baselines && trial.hasOpenAcc())
+    times.openAcc = trial.time("OpenACC", &Variants::openAcc).medianMilliseconds();
 }
 
 void measurePinned(const Sample &sample, const Options &options, Times &times) {
   Trial trial(sample, Memory::PinnedByMemcuda, options);
+  // The first launches try copies against zero-copy.
+  trial.warmUp(3);
   times.pinned = trial.time("memcuda, pinned", &Variants::annotated).medianMilliseconds();
 }
 

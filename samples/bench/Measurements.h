@@ -26,7 +26,9 @@ constexpr double unmeasured = std::numeric_limits<double>::quiet_NaN();
 /// One sample's times, in milliseconds. All but `cold` are medians.
 struct Times {
   size_t bytes = 0;
+  size_t inputBytes = 0;
   double plain = unmeasured;
+  double openAcc = unmeasured;
   double managed = unmeasured;
   double streams = unmeasured;
   double zeroCopy = unmeasured;

@@ -29,6 +29,8 @@ struct Variants {
   std::function<void(Timer &)> annotated;
   /// The same launch for `auto`. At a site of its own, it learns nothing from the fixed shares.
   std::function<void(Timer &)> adaptive;
+  /// On pageable memory. Only the streaming samples have it.
+  std::function<void(Timer &)> openAcc = nullptr;
 };
 
 struct Sample {

@@ -53,8 +53,9 @@ std::string percentage(double share) { return fixed(100 * share, 0, "%"); }
 using Ratios = std::vector<double>;
 
 Ratios ratiosOf(const Times &times) {
-  return {times.plain / times.pageable, times.managed / times.pageable,
-          times.expert() / times.pageable, times.expert() / times.pinned, times.plain / times.cold};
+  return {times.plain / times.pageable,   times.openAcc / times.pageable,
+          times.managed / times.pageable, times.expert() / times.pageable,
+          times.expert() / times.pinned,  times.plain / times.cold};
 }
 
 Ratios ratiosOf(const SplitTimes &times) {
@@ -134,21 +135,22 @@ void printMachine(const Machine &machine, const Options &options) {
 }
 
 void printTimes(std::span<const Result> results) {
-  std::vector<Row> rows = {{"Sample", "Data", "Plain", "Managed", "Streams", "Zero-copy", "memcuda",
-                            "memcuda, pinned", "memcuda, cold"}};
+  std::vector<Row> rows = {{"Sample", "Data", "Plain", "OpenACC", "Managed", "Streams", "Zero-copy",
+                            "memcuda", "memcuda, pinned", "memcuda, cold"}};
   for (const auto &[sample, times] : results)
     rows.push_back({std::string(sample), size(times.bytes), milliseconds(times.plain),
-                    milliseconds(times.managed), milliseconds(times.streams),
-                    milliseconds(times.zeroCopy), milliseconds(times.pageable),
-                    milliseconds(times.pinned), milliseconds(times.cold)});
-  printTable("Milliseconds. Plain and memcuda start from pageable memory; streams and zero-copy "
-             "from pinned.\n"
+                    milliseconds(times.openAcc), milliseconds(times.managed),
+                    milliseconds(times.streams), milliseconds(times.zeroCopy),
+                    milliseconds(times.pageable), milliseconds(times.pinned),
+                    milliseconds(times.cold)});
+  printTable("Milliseconds. Plain, OpenACC and memcuda start from pageable memory; streams and\n"
+             "zero-copy from pinned. "
              "Cold is a process's first launch, once its CUDA context exists.",
              std::move(rows));
 }
 
 void printRatios(std::span<const Result> results) {
-  std::vector<Row> rows = {{"Sample", "Over plain", "Over managed", "Over expert",
+  std::vector<Row> rows = {{"Sample", "Over plain", "Over OpenACC", "Over managed", "Over expert",
                             "Pinned, over expert", "Cold, over plain"}};
   for (const auto &[sample, times] : results)
     rows.push_back(withRatios({std::string(sample)}, ratiosOf(times)));
@@ -156,6 +158,29 @@ void printRatios(std::span<const Result> results) {
     rows.push_back(withRatios({meanLabel}, *mean));
   printTable(
       "memcuda's speed-up; below 1 it loses. The expert is the better of streams and zero-copy.",
+      std::move(rows));
+}
+
+void printLimits(std::span<const Result> results,
+                 std::span<const ResultOf<SplitTimesByMemory>> splits, const Rates &rates) {
+  auto rate = [](double bytesPerMillisecond) { return fixed(bytesPerMillisecond / 1e6, 1); };
+  printTable("GB/s that this machine allows.",
+             {{"To the GPU", "From the GPU", "Both ways, each", "Cores reading memory"},
+              {rate(rates.up), rate(rates.down), rate(rates.bothWays), rate(rates.memory)}});
+  std::vector<Row> rows = {
+      {"Sample", "Link", "GPU only", "GPU only, pinned", "Memory", "Auto", "Auto, pinned"}};
+  for (const auto &[sample, times] : results) {
+    auto found = std::ranges::find(splits, sample, &ResultOf<SplitTimesByMemory>::sample);
+    SplitTimesByMemory split = found == splits.end() ? SplitTimesByMemory() : found->times;
+    double link = rates.linkTime(times), memory = rates.memoryTime(times);
+    rows.push_back({std::string(sample), milliseconds(link), percentage(link / times.pageable),
+                    percentage(link / times.pinned), milliseconds(memory),
+                    percentage(memory / split.pageable.adaptive),
+                    percentage(memory / split.pinned.adaptive)});
+  }
+  printTable(
+      "The least milliseconds that the link and the host's memory allow, each followed by the\n"
+      "share of that speed that memcuda reaches.",
       std::move(rows));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "samples/bench/Filtering.h"
+#include "samples/bench/Limits.h"
 #include "samples/bench/Measurements.h"
 #include "samples/bench/Residency.h"
 #include "samples/bench/Split.h"
@@ -20,6 +21,8 @@ using Result = ResultOf<Times>;
 void printMachine(const Machine &machine, const Options &options);
 void printTimes(std::span<const Result> results);
 void printRatios(std::span<const Result> results);
+void printLimits(std::span<const Result> results,
+                 std::span<const ResultOf<SplitTimesByMemory>> splits, const Rates &rates);
 void printLineCounts(std::span<const Result> results);
 void printLatencies(const Latencies &latencies);
 void printSolvers(std::span<const ResultOf<SolverTimes>> results);

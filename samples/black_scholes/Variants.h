@@ -1,6 +1,7 @@
 #pragma once
 
 #include "BlackScholes.h"
+#include "samples/bench/OpenAccLoops.h"
 #include "samples/bench/Sample.h"
 
 namespace bench::black_scholes {
@@ -55,6 +56,12 @@ inline void zeroCopy(Timer &timer, const float *spot, const float *strike, const
   }
 }
 
+inline void openAcc(Timer &timer, const float *spot, const float *strike, const float *years,
+                    float *call, float *put, int n) {
+  while (timer.next())
+    openacc::priceOptions(spot, strike, years, call, put, n);
+}
+
 inline void annotated(Timer &timer, const float *spot, const float *strike, const float *years,
                       float *call, float *put, int n) {
   while (timer.next()) {
@@ -80,8 +87,8 @@ inline Variants setUp(Data &data, double scale) {
   float *call = data.output(n, [=](int i) { return price(i).call; }, /*checkEvery=*/7);
   float *put = data.output(n, [=](int i) { return price(i).put; }, /*checkEvery=*/7);
   auto bind = bindArguments(spot, strike, years, call, put, n);
-  return {bind(plain),    bind(managed),   bind(streams),
-          bind(zeroCopy), bind(annotated), bind(adaptive)};
+  return {bind(plain),     bind(managed),  bind(streams), bind(zeroCopy),
+          bind(annotated), bind(adaptive), bind(openAcc)};
 }
 
 } // namespace bench::black_scholes

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Series.h"
+#include "samples/bench/OpenAccLoops.h"
 #include "samples/bench/Sample.h"
 
 namespace bench::series {
@@ -43,6 +44,11 @@ inline void zeroCopy(Timer &timer, const float *x, float *y, int n) {
   }
 }
 
+inline void openAcc(Timer &timer, const float *x, float *y, int n) {
+  while (timer.next())
+    openacc::sumEachSeries(x, y, n);
+}
+
 inline void annotated(Timer &timer, const float *x, float *y, int n) {
   while (timer.next()) {
 #pragma memcuda launch
@@ -62,8 +68,8 @@ inline Variants setUp(Data &data, double scale) {
   const float *x = data.input(n, Uniform{1, 0, 5});
   float *y = data.output(n, [=](int i) { return sumSeries(x[i]); }, /*checkEvery=*/31);
   auto bind = bindArguments(x, y, n);
-  return {bind(plain),    bind(managed),   bind(streams),
-          bind(zeroCopy), bind(annotated), bind(adaptive)};
+  return {bind(plain),     bind(managed),  bind(streams), bind(zeroCopy),
+          bind(annotated), bind(adaptive), bind(openAcc)};
 }
 
 } // namespace bench::series

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "VectorAdd.h"
+#include "samples/bench/OpenAccLoops.h"
 #include "samples/bench/Sample.h"
 
 namespace bench::vector_add {
@@ -46,6 +47,11 @@ inline void zeroCopy(Timer &timer, const float *a, const float *b, float *c, int
   }
 }
 
+inline void openAcc(Timer &timer, const float *a, const float *b, float *c, int n) {
+  while (timer.next())
+    openacc::add(a, b, c, n);
+}
+
 inline void annotated(Timer &timer, const float *a, const float *b, float *c, int n) {
   while (timer.next()) {
 #pragma memcuda launch
@@ -71,8 +77,8 @@ constexpr int fullLength = 128 << 20;
 
 inline Variants setUpLength(Data &data, int n) {
   auto bind = makeArguments(data, n);
-  return {bind(plain),    bind(managed),   bind(streams),
-          bind(zeroCopy), bind(annotated), bind(adaptive)};
+  return {bind(plain),     bind(managed),  bind(streams), bind(zeroCopy),
+          bind(annotated), bind(adaptive), bind(openAcc)};
 }
 
 inline Variants setUp(Data &data, double scale) {
