@@ -9,6 +9,7 @@
 #include "rewriter/cpu/Variables.h"
 #include "rewriter/cpu/threads/Collectives.h"
 #include "rewriter/cpu/threads/Fibers.h"
+#include "rewriter/cpu/threads/Waits.h"
 #include "rewriter/cpu/threads/WarpOperations.h"
 #include "rewriter/cpu/vector/Vectorise.h"
 
@@ -81,6 +82,7 @@ GlobalSet lowerOperations(Module &module) {
           !lowerInlinePtx(*call) && !lowerWarpIntrinsic(*call))
         lowerBuiltinCall(*call);
     }
+    makeFencedAccessesVolatile(function);
   }
   GlobalSet library;
   for (const Function &function : drop_begin(module, known)) {

@@ -212,6 +212,21 @@ __global__ void inStepInShared(Outcome *outcome) {
 __device__ int globalSums[3][64];
 __global__ void inStepInGlobal(Outcome *outcome) { sumInStep(outcome, globalSums[blockIdx.x]); }
 
+/// Only fences stand between the steps of each warp's running sum.
+__global__ void inStepByFences(Outcome *outcome) {
+  __shared__ int sums[2][48];
+  int rank = threadIdx.x, lane = rank % 32;
+  int *own = &sums[rank / 32][16 + lane];
+  own[-16] = 0;
+  __threadfence_block();
+  *own = valueOf(rank);
+  for (int distance = 1; distance < 32; distance *= 2) {
+    __threadfence_block();
+    *own += own[-distance];
+  }
+  CHECK(*own == sumOf(rank - lane, rank + 1));
+}
+
 /// The two halves of each warp meet in different places.
 __global__ void twoSided(Outcome *outcome) {
   extern __shared__ int slots[];
@@ -281,6 +296,7 @@ int main() {
   run(library, {96});
   run(inStepInShared, {64});
   run(inStepInGlobal, {64});
+  run(inStepByFences, {64});
   run(twoSided, {64});
   run(locks, {40});
   run(recursive, {64});

@@ -156,4 +156,21 @@ bool isWarpSynchronous(const Instruction &instruction) {
   });
 }
 
+void makeFencedAccessesVolatile(Function &function) {
+  if (none_of(instructions(function), [](const Instruction &instruction) {
+        const auto *fence = dyn_cast<FenceInst>(&instruction);
+        return fence && fence->getSyncScopeID() == SyncScope::SingleThread;
+      }))
+    return;
+  for (Instruction &access : instructions(function)) {
+    const Value *address = getLoadStorePointerOperand(&access);
+    if (!address || !isSharedAddress(address))
+      continue;
+    if (auto *load = dyn_cast<LoadInst>(&access))
+      load->setVolatile(true);
+    else
+      cast<StoreInst>(access).setVolatile(true);
+  }
+}
+
 } // namespace memcuda::cpu

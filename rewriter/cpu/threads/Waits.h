@@ -21,4 +21,8 @@ llvm::SmallVector<Wait> findWaits(llvm::Function &function, const llvm::LoopInfo
 /// counts on the lanes of a warp staying in step.
 bool isWarpSynchronous(const llvm::Instruction &instruction);
 
+/// `__threadfence_block` is the other way to write such code. Where `function` has that fence, its
+/// accesses to shared memory become volatile.
+void makeFencedAccessesVolatile(llvm::Function &function);
+
 } // namespace memcuda::cpu
