@@ -107,11 +107,16 @@ NodeId Translator::merge(const PHINode &phi) {
   const BasicBlock *block = phi.getParent();
   std::optional<NodeId> result;
   Condition covered = Conditions::never;
+  // A loop's step is looked at from its header, before the branches of its body are known.
+  bool isAhead = any_of(phi.blocks(), [&](const BasicBlock *from) {
+    return dominators.isReachableFromEntry(from) && !reached.contains(from);
+  });
   for (auto [from, incoming] : zip(phi.blocks(), phi.incoming_values())) {
     if (isa<UndefValue>(incoming) || !dominators.isReachableFromEntry(from))
       continue;
-    Condition came = edge(from, block);
-    covered = conditions.either(covered, came);
+    Condition came =
+        isAhead ? conditions.of(nodes.unknown(1, loopsAround(block))) : edge(from, block);
+    covered = isAhead ? Conditions::always : conditions.either(covered, came);
     NodeId arm = value(incoming);
     result = result ? nodes.select(conditions.toNode(conditions.given(came, covered)), arm, *result)
                     : arm;

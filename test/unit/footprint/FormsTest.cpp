@@ -288,6 +288,15 @@ TEST(Forms, IndexFromDataIsUnboundedUnlessLimited) {
     EXPECT_EQ(line(body).whole(), "in: reads [0, 1024); out: about may write [0, 1000)") << body;
 }
 
+TEST(Forms, StepThatABranchChoosesIsNotFixed) {
+  EXPECT_EQ(line(R"(for (unsigned k = 0, step; k < n; k += step) {
+                      out[k] = 0;
+                      if (in[0] > k) step = 5, __syncthreads(); else step = 1;
+                    })")
+                .whole(),
+            "in: about reads [0, 1); out: about may write [0, 1000)");
+}
+
 TEST(Forms, DoublingAndHalvingLoopsAreBounded) {
   for (const char *loop : {"for (int s = 1; s < n; s <<= 1)", "for (int s = n - 1; s > 0; s /= 2)"})
     EXPECT_EQ(line(std::string(loop) + " out[x + s] = 0;").whole(),

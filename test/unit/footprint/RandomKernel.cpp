@@ -257,6 +257,36 @@ private:
     statements.push_back(sequence(body));
   }
 
+  /// A variable that a loop sets to its index, wraps around, or advances by what a branch chose.
+  void addCarried(std::vector<Statement> &statements) {
+    Type type = integerType();
+    Local carried = declare(type, integer(1), statements);
+    Local step = declare(intType, literal(1), statements);
+    type = integerType();
+    Local index = declare(type, integer(0), statements);
+    auto set = [](const Local &local, const Expression &value) {
+      return assignment(local.value.text, local.value.type, local.slot, value);
+    };
+    Statement touch = access(true, parameter(0), elements[0], carried.value);
+    Expression test = binary(datum(index.value), "<", uniform());
+    std::vector<Statement> body = {touch};
+    if (int kind = random.between(0, 2); kind == 0) {
+      body.push_back(branch(test, set(carried, withUniform(index.value, {"+"})), sequence({})));
+    } else if (kind == 1) {
+      body.push_back(set(carried, withUniform(withUniform(carried.value, {"+", "-"}), {"%", "&"})));
+    } else {
+      Statement ifTrue = sequence({set(step, uniform()), anyAccess()});
+      body.push_back(branch(test, ifTrue, set(step, uniform())));
+      body.push_back(update(carried, "+", step.value));
+    }
+    Expression passes = binary(index.value, "<", uniform());
+    if (random.percent(30))
+      passes = logical(passes, "&&", binary(carried.value, "<", uniform()));
+    LoopForm form = random.oneOf({LoopForm::For, LoopForm::Do});
+    statements.push_back(loop(form, passes, update(index, "+", uniform()), sequence(body)));
+    statements.push_back(touch);
+  }
+
   void addStatement(int depth, std::vector<Statement> &statements) {
     int kind = random.between(0, depth > 0 ? 13 : 6);
     if (kind <= 2) {
@@ -280,6 +310,8 @@ private:
       Statement ifTrue = block(depth - 1);
       statements.push_back(
           branch(test, ifTrue, random.percent(30) ? block(depth - 1) : sequence({})));
+    } else if (strays(20)) {
+      addCarried(statements);
     } else if (random.percent(10)) {
       addCursor(statements);
     } else {
