@@ -10,6 +10,7 @@ constexpr unsigned narrowBits = 24;
 /// How many nodes one access may look at again under other assumptions. A chain of selects, as in a
 /// sorting network, has exponentially many of those.
 constexpr int64_t stepsPerAccess = 20'000;
+constexpr size_t mostWays = 32;
 
 /// Which ends of a signed value are limited.
 struct Ends {
@@ -181,11 +182,18 @@ private:
 
 bool isBounded(NodeId offset, Condition guard, const Nodes &nodes, Conditions &conditions,
                const std::vector<abi::Loop> &loops) {
+  int64_t stepsLeft = stepsPerAccess;
   auto followsFrom = [&](std::vector<Fact> facts) {
-    int64_t stepsLeft = stepsPerAccess;
     return Limits(nodes, conditions, loops, std::move(facts), stepsLeft).of(offset).both();
   };
-  return followsFrom({}) || followsFrom(conditions.implications(guard));
+  if (followsFrom({}))
+    return true;
+  stepsLeft = stepsPerAccess;
+  if (followsFrom(conditions.implications(guard)))
+    return true;
+  // Each side of an `||` may limit the index in its own way.
+  std::vector<std::vector<Fact>> ways = conditions.ways(guard, mostWays);
+  return ways.size() > 1 && llvm::all_of(ways, followsFrom);
 }
 
 } // namespace memcuda

@@ -138,4 +138,26 @@ std::vector<std::pair<NodeId, bool>> Conditions::implications(Condition conditio
   return result;
 }
 
+std::vector<std::vector<std::pair<NodeId, bool>>> Conditions::ways(Condition condition,
+                                                                   size_t most) const {
+  using Way = std::vector<std::pair<NodeId, bool>>;
+  std::vector<Way> found;
+  std::vector<std::pair<Condition, Way>> pending = {{condition, {}}};
+  while (!pending.empty()) {
+    auto [rest, way] = std::move(pending.back());
+    pending.pop_back();
+    if (rest == always)
+      found.push_back(way);
+    if (found.size() > most)
+      return {};
+    if (rest == always || rest == never)
+      continue;
+    const Decision &top = decisions[rest];
+    for (bool value : {false, true})
+      pending.emplace_back(value ? top.ifTrue : top.ifFalse, way)
+          .second.emplace_back(top.atom, value);
+  }
+  return found;
+}
+
 } // namespace memcuda

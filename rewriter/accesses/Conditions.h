@@ -35,6 +35,9 @@ public:
 
   /// The atoms that have one value wherever `condition` holds.
   std::vector<std::pair<NodeId, bool>> implications(Condition condition);
+  /// The atoms and their values in each way that `condition` can hold, or none if there are more
+  /// than `most` ways.
+  std::vector<std::vector<std::pair<NodeId, bool>>> ways(Condition condition, size_t most) const;
 
   /// Once the budget is spent, new results are arbitrary.
   bool exhausted() const { return results.size() > budget; }

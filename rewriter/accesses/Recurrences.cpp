@@ -69,7 +69,7 @@ std::optional<NodeId> Translator::recurrence(const PHINode &phi, const Loop &loo
     return shrunk;
   if (std::optional<NodeId> grown = growing(phi, next, start, loop))
     return grown;
-  return oneOfInvariants(phi, loop).value_or(values[&phi]);
+  return oneOfSeveral(phi, loop).value_or(values[&phi]);
 }
 
 std::optional<Translator::Increment> Translator::incrementOf(const Value *next, const PHINode &phi,
@@ -217,26 +217,73 @@ std::optional<NodeId> Translator::growing(const PHINode &phi, const Value *next,
   return nodes.binary(Op::Add, start, nodes.upTo(distance, loopsAround(phi.getParent())));
 }
 
-/// Swapped buffers: the loop only passes around values from before it.
-std::optional<NodeId> Translator::oneOfInvariants(const PHINode &phi, const Loop &loop) {
+/// Covers whatever `wanted` was in the iterations before this one.
+std::optional<NodeId> Translator::earlier(const Value *wanted, const Loop &loop, unsigned steps) {
+  constexpr unsigned longestChain = 4;
+  if (!wanted->getType()->isIntOrPtrTy() || widthOf(wanted) > 64 || steps > longestChain)
+    return std::nullopt;
+  if (loop.isLoopInvariant(wanted))
+    return value(wanted);
+  const auto &instruction = *cast<Instruction>(wanted);
+  unsigned width = widthOf(wanted);
+  LoopSet around = loopsAround(loop.getHeader());
+  auto operand = [&](unsigned index) {
+    return earlier(instruction.getOperand(index), loop, steps + 1);
+  };
+
+  if (const auto *index = dyn_cast<PHINode>(wanted)) {
+    std::optional<Increment> step;
+    if (index->getParent() == loop.getHeader())
+      step = incrementOf(index->getIncomingValueForBlock(loop.getLoopLatch()), *index, loop, 0);
+    if (!step || step->optional != 0)
+      return std::nullopt;
+    NodeId one = nodes.constant(64, 1);
+    NodeId count = nodes.counter(loopNumbers.lookup(&loop), around);
+    NodeId last = nodes.binary(Op::Subtract, nodes.binary(Op::MaxUnsigned, count, one), one);
+    NodeId iteration = nodes.resize(nodes.upTo(last, around), width, false);
+    NodeId start = value(index->getIncomingValueForBlock(loop.getLoopPredecessor()));
+    return nodes.binary(Op::Add, start, nodes.binary(Op::Multiply, iteration, step->fixed));
+  }
+  if (isa<TruncInst, ZExtInst, SExtInst>(wanted)) {
+    std::optional<NodeId> source = operand(0);
+    return source ? std::optional(nodes.resize(*source, width, isa<SExtInst>(wanted))) : source;
+  }
+
+  static const DenseMap<unsigned, Op> limiting = {{Instruction::URem, Op::RemainderUnsigned},
+                                                  {Instruction::SRem, Op::RemainderSigned},
+                                                  {Instruction::And, Op::And}};
+  if (auto found = limiting.find(instruction.getOpcode()); found != limiting.end()) {
+    for (unsigned side = found->second == Op::And ? 0 : 1; side < 2; ++side)
+      if (const Value *limit = instruction.getOperand(side); loop.isLoopInvariant(limit))
+        return nodes.binary(found->second, nodes.unknown(width, around), value(limit));
+    return std::nullopt;
+  }
+  if (!match(wanted, m_AddLike(m_Value(), m_Value())))
+    return std::nullopt;
+  std::optional<NodeId> first = operand(0);
+  std::optional<NodeId> second = first ? operand(1) : std::nullopt;
+  return second ? std::optional(nodes.binary(Op::Add, *first, *second)) : std::nullopt;
+}
+
+/// The loop only passes around values whose range is known: swapped buffers, the place of the best
+/// element so far, or a slot that wraps around its table.
+std::optional<NodeId> Translator::oneOfSeveral(const PHINode &phi, const Loop &loop) {
   constexpr size_t mostValues = 16;
   SmallSetVector<const Value *, 8> seen;
-  SmallVector<const Value *> invariants;
+  SmallVector<NodeId> choices;
   seen.insert(&phi);
   for (size_t index = 0; index < seen.size(); ++index) {
     const auto *instruction = dyn_cast<Instruction>(seen[index]);
-    if (!instruction || !loop.contains(instruction))
-      invariants.push_back(seen[index]);
-    else if (isa<SelectInst, PHINode>(instruction) && seen.size() < mostValues)
+    if (std::optional<NodeId> known = index == 0 ? std::nullopt : earlier(seen[index], loop, 0))
+      choices.push_back(*known);
+    else if (isa_and_nonnull<SelectInst, PHINode>(instruction) && seen.size() < mostValues)
       seen.insert_range(drop_begin(instruction->operands(), isa<SelectInst>(instruction) ? 1 : 0));
     else
       return std::nullopt;
   }
-  NodeId result = value(invariants.pop_back_val());
-  for (const Value *other : invariants) {
-    NodeId choice = nodes.unknown(1, loopsAround(loop.getHeader()));
-    result = nodes.select(choice, value(other), result);
-  }
+  NodeId result = choices.pop_back_val();
+  for (NodeId other : choices)
+    result = nodes.select(nodes.unknown(1, loopsAround(loop.getHeader())), other, result);
   return result;
 }
 

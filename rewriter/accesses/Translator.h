@@ -75,7 +75,8 @@ private:
   std::optional<NodeId> shrinking(const llvm::PHINode &phi, const llvm::Value *next, NodeId start);
   std::optional<NodeId> growing(const llvm::PHINode &phi, const llvm::Value *next, NodeId start,
                                 const llvm::Loop &loop);
-  std::optional<NodeId> oneOfInvariants(const llvm::PHINode &phi, const llvm::Loop &loop);
+  std::optional<NodeId> earlier(const llvm::Value *wanted, const llvm::Loop &loop, unsigned steps);
+  std::optional<NodeId> oneOfSeveral(const llvm::PHINode &phi, const llvm::Loop &loop);
 
   llvm::Function &function;
   abi::KernelTable &table;

@@ -288,6 +288,33 @@ TEST(Forms, IndexFromDataIsUnboundedUnlessLimited) {
     EXPECT_EQ(line(body).whole(), "in: reads [0, 1024); out: about may write [0, 1000)") << body;
 }
 
+TEST(Forms, EachSideOfAnOrLimitsTheIndex) {
+  EXPECT_EQ(line("unsigned j = in[x]; if (j < 10 || j == n) out[j] = 0;").whole(),
+            "in: reads [0, 1024); out: about may write [0, 10)[1000, 1001)");
+  EXPECT_EQ(line("int j = in[x]; if (j == n || j < 10) out[j] = 0;").whole(),
+            "in: reads [0, 1024); out: unbounded");
+}
+
+TEST(Forms, ProbeStaysInItsTable) {
+  for (const char *wrap : {"% n", "& (n - 1)"})
+    EXPECT_EQ(line(std::string("unsigned slot = x * 2654435761U ") + wrap +
+                       "; while (in[slot] != 0) slot = (slot + 1) " + wrap + "; out[slot] = 0;",
+                   512)
+                  .whole(),
+              "in: about reads [0, 512); out: about may write [0, 512)")
+        << wrap;
+}
+
+TEST(Forms, PlaceOfTheBestElementIsOneThatWasVisited) {
+  Launch launch = line(R"(int best = x * n;
+                          float least = 1e9;
+                          for (int k = x * n; k < x * n + n; ++k)
+                            if (in[k] < least) least = in[k], best = k;
+                          out[best] = 0;)",
+                       10);
+  EXPECT_EQ(launch.of(thirdBlock), "in: reads [2560, 3840); out: about may write [2560, 3840)");
+}
+
 TEST(Forms, StepThatABranchChoosesIsNotFixed) {
   EXPECT_EQ(line(R"(for (unsigned k = 0, step; k < n; k += step) {
                       out[k] = 0;
