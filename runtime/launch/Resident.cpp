@@ -94,6 +94,8 @@ public:
     if (!examine(*residence) || !settle(*residence))
       return std::nullopt;
     residence->bringHome(all.needed() - store->present(all.needed() & staying));
+    if (isWhole && sendingFirstIsFaster())
+      store->upload(missing(), launch.site);
     if (isWhole && issueAtOnce(residence))
       return PassOutcome{};
     return runInPasses(residence, blocks);
@@ -149,6 +151,20 @@ private:
   bool needsNothingFromHost() const {
     ByteSet needed = all.needed();
     return staying == touched && store->present(needed) == needed;
+  }
+
+  ByteSet missing() const {
+    ByteSet needed = all.needed() & staying;
+    return needed - store->present(needed);
+  }
+
+  /// Cutting a kernel with many accesses into chunks takes longer than their overlap would save.
+  bool sendingFirstIsFaster() const {
+    constexpr int64_t bytesPerAccess = 1 * MiB;
+    ByteSet bytes = missing();
+    return !PreparedLaunch::isFew(bytes) && !settings().chunkBytes && residents.leaving.empty() &&
+           bytes.bytes() <= std::ssize(table().accesses) * bytesPerAccess &&
+           std::ranges::none_of(launch.traits, &PointerTraits::doubtful);
   }
 
   /// Gives what stays its memory. Returns false if it cannot have it.
@@ -243,8 +259,7 @@ private:
   }
 
   bool issueAtOnce(Locked &residence) {
-    ByteSet needed = all.needed() & staying;
-    if (!residents.leaving.empty() || !PreparedLaunch::isFew(needed - store->present(needed)))
+    if (!residents.leaving.empty() || !PreparedLaunch::isFew(missing()))
       return false;
     residents.present = staying;
     std::optional<Plan> plan = planStep();
