@@ -227,6 +227,15 @@ __global__ void inStepByFences(Outcome *outcome) {
   CHECK(*own == sumOf(rank - lane, rank + 1));
 }
 
+/// The first lane reads after a fence what the last has written before it.
+__global__ void handOverAtFence(Outcome *outcome) {
+  int *slots = globalSums[blockIdx.x];
+  int rank = threadIdx.x;
+  slots[rank] = __shfl_xor_sync(everyLane, rank, 1) + 1000;
+  __threadfence();
+  CHECK(rank % 32 != 0 || atomicExch(&slots[rank + 31], 0) == rank + 1030);
+}
+
 /// The two halves of each warp meet in different places.
 __global__ void twoSided(Outcome *outcome) {
   extern __shared__ int slots[];
@@ -297,6 +306,7 @@ int main() {
   run(inStepInShared, {64});
   run(inStepInGlobal, {64});
   run(inStepByFences, {64});
+  run(handOverAtFence, {64});
   run(twoSided, {64});
   run(locks, {40});
   run(recursive, {64});

@@ -73,9 +73,14 @@ void addImplicitCollectives(Function &function) {
     }
   }
 
+  // Where a warp works as one, a lane may publish after a fence what the others wrote before it.
+  bool worksInWarps = any_of(instructions(function), [](const Instruction &instruction) {
+    std::optional<CollectiveCall> call = asCollective(instruction);
+    return call && waitsForMembers(call->kind);
+  });
   SmallSetVector<const Loop *, 4> inStep;
   for (Instruction &instruction : instructions(function)) {
-    if (isWarpSynchronous(instruction)) {
+    if (isWarpSynchronous(instruction) || (worksInWarps && isa<FenceInst>(instruction))) {
       IRBuilder<> builder(&instruction);
       createCollective(builder, Collective::Converge);
     } else if (!isCollective(instruction, Collective::Converge)) {
