@@ -28,25 +28,49 @@ std::byte *hostEnd(const Transfer &transfer, std::byte *slot) {
   return transfer.slot ? slot + *transfer.slot : bytesAt(transfer.host.begin);
 }
 
-/// The processor's own prefetcher cannot foresee where the next row is.
-template <int forWriting, class Visit> void forEachRow(const Bundle &bundle, Visit visit) {
-  constexpr size_t rowsAhead = 8;
-  constexpr uint32_t lineBytes = 64;
-  constexpr uint32_t mostBytes = 8 * lineBytes;
-  for (size_t index = 0; index < bundle.rows.size(); ++index) {
-    Row next = bundle.rows[std::min(index + rowsAhead, bundle.rows.size() - 1)];
-    Address end = next.address + std::min(next.bytes, mostBytes);
-    for (Address line = next.address / lineBytes * lineBytes; line < end; line += lineBytes)
-      __builtin_prefetch(bytesAt(line), forWriting);
-    visit(bundle.rows[index]);
+/// The processor's own prefetcher cannot foresee where the next row is, and short copies would wait
+/// for each line of the slot too. The outer caches can await more lines at once than the innermost.
+class RowPrefetcher {
+public:
+  RowPrefetcher(const Bundle &bundle, const std::byte *cells) : rest(bundle.rows), cells(cells) {}
+
+  /// Fetches some way beyond this row.
+  void reach(Row row) {
+    constexpr uint32_t bytesAhead = 4 * KiB;
+    for (; !rest.empty() && rest.front().offset < row.offset + bytesAhead; rest = rest.subspan(1)) {
+      Row next = rest.front();
+      fetch(next.address, next.bytes);
+      fetch(addressOf(cells + next.offset), next.bytes);
+    }
+  }
+
+private:
+  static void fetch(Address begin, uint32_t bytes) {
+    constexpr Address lineBytes = 64;
+    // In a longer row, the processor takes over.
+    Address end = begin + std::min<Address>(bytes, 2 * KiB);
+    for (Address line = begin / lineBytes * lineBytes; line < end; line += lineBytes)
+      __builtin_prefetch(bytesAt(line), /*rw=*/0, /*locality=*/2);
+  }
+
+  std::span<const Row> rest;
+  const std::byte *cells;
+};
+
+template <class Visit> void forEachRow(const Bundle &bundle, const std::byte *cells, Visit visit) {
+  RowPrefetcher prefetcher(bundle, cells);
+  for (Row row : bundle.rows) {
+    prefetcher.reach(row);
+    visit(row);
   }
 }
 
 void gatherRows(const Bundle &bundle, std::byte *slot) {
   std::byte *cells = slot + bundle.cellsInSlot();
   if (!bundle.doubtful)
-    return forEachRow<0>(
-        bundle, [&](Row row) { std::memcpy(cells + row.offset, bytesAt(row.address), row.bytes); });
+    return forEachRow(bundle, cells, [&](Row row) {
+      std::memcpy(cells + row.offset, bytesAt(row.address), row.bytes);
+    });
   gatherReadable(cells, convertAll<ByteRange>(bundle.rows, [](Row row) {
                    return ByteRange{row.address - row.offset % cellBytes,
                                     alignUp(row.address + row.bytes, cellBytes)};
@@ -56,7 +80,7 @@ void gatherRows(const Bundle &bundle, std::byte *slot) {
 void scatterRows(const Bundle &bundle, const std::byte *slot) {
   const std::byte *cells = slot + bundle.cellsInSlot();
   const auto *mask = reinterpret_cast<const uint64_t *>(slot + bundle.maskInSlot());
-  forEachRow<1>(bundle, [&](Row row) {
+  forEachRow(bundle, cells, [&](Row row) {
     if (bundle.snapshot)
       copyMarked(bytesAt(row.address), cells + row.offset, row.bytes, mask, row.offset);
     else

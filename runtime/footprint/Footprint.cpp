@@ -52,12 +52,25 @@ void boundByKeptRange(PointerFootprint &footprint, const CodeFootprint &code, By
 
 enum class Gaps { Any, Few };
 
-/// Short gaps are rarely worth a transfer of their own on either side. But those between the rows
-/// of a filter's narrow tiles can outweigh the rows.
+int64_t bytesInGaps(const ByteSet &bytes, int64_t shorterThan) {
+  int64_t sum = 0;
+  Address end = bytes.hull().begin;
+  for (ByteRange range : bytes) {
+    int64_t gap = range.begin - std::exchange(end, range.end);
+    sum += gap < shorterThan ? gap : 0;
+  }
+  return sum;
+}
+
+/// Short gaps are rarely worth a transfer of their own on either side. A filter's row costs as much
+/// as half a KiB, but the gaps between narrow tiles can outweigh the rows.
 void closeShortGaps(ByteSet &bytes, Gaps gaps) {
-  ByteSet closed = bytes.withGapsClosed(64);
-  if (gaps == Gaps::Any || 3 * closed.bytes() <= 4 * bytes.bytes())
-    bytes = std::move(closed);
+  if (gaps == Gaps::Any)
+    return bytes.closeGaps(64);
+  int64_t allowed = bytes.bytes() / 3;
+  for (int64_t shorterThan : {512, 256, 64})
+    if (bytesInGaps(bytes, shorterThan) <= allowed)
+      return bytes.closeGaps(shorterThan);
 }
 
 PointerFootprint footprintOf(CodeFootprint code, const HostPointer &pointer, Clauses clauses,
