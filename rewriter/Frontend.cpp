@@ -62,16 +62,24 @@ private:
   Repairs &repairs;
 };
 
+bool isDeviceOnly(const FunctionDecl &function) {
+  return function.hasAttr<CUDADeviceAttr>() && !function.hasAttr<CUDAHostAttr>() &&
+         !function.hasAttr<CUDAGlobalAttr>();
+}
+
 /// Skips the bodies of the functions in `unread`, and adds those that turn out to have errors.
 class BodySkipper : public ASTConsumer {
 public:
-  BodySkipper(const ErrorRecorder &recorder, std::vector<UnreadFunction> &unread)
-      : recorder(recorder), unread(unread) {}
+  BodySkipper(Side side, const ErrorRecorder &recorder, std::vector<UnreadFunction> &unread)
+      : side(side), recorder(recorder), unread(unread) {}
 
   bool shouldSkipFunctionBody(Decl *declaration) override {
     const FunctionDecl *function = declaration->getAsFunction();
-    if (!function || sourcesOf(*function).isInSystemHeader(function->getLocation()))
+    if (!function)
       return false;
+    // The device side needs host code, which instantiates kernels.
+    if (sourcesOf(*function).isInSystemHeader(function->getLocation()))
+      return side == Side::Host && isDeviceOnly(*function);
     if (isUnread(*function))
       return true;
     parsed.push_back(function);
@@ -110,6 +118,7 @@ private:
            std::ranges::find(unread, keyOf(function), &UnreadFunction::key) != unread.end();
   }
 
+  Side side;
   const ErrorRecorder &recorder;
   std::vector<UnreadFunction> &unread;
   std::vector<const FunctionDecl *> parsed;
@@ -229,7 +238,7 @@ Outcome parseOnce(const SourceFile &source, Side side, std::unique_ptr<FrontendA
   tooling::ToolInvocation invocation(
       commandLine(source, side),
       std::make_unique<SourceAction>(source, side, attempt, std::move(action),
-                                     std::make_unique<BodySkipper>(recorder, attempt.unread)),
+                                     std::make_unique<BodySkipper>(side, recorder, attempt.unread)),
       files.get());
   invocation.setDiagnosticConsumer(&recorder);
   if (invocation.run() && recorder.getNumErrors() == 0)
