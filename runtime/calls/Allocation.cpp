@@ -88,11 +88,13 @@ cudaError_t freeDevice(void *pointer) {
   return release(pointer, {Origin::Device, Origin::Pool, Origin::Managed}, cudaErrorInvalidValue);
 }
 
-/// A pool may give the memory up as soon as `stream` is idle, whatever other streams are reading.
-cudaError_t freeAfterReaders(decltype(&cudaFreeAsync) real, void *pointer, cudaStream_t stream) {
-  if (failureOf(residency::awaitDeviceReaders))
-    return fail(cudaErrorLaunchFailure);
-  return answer<inStream<freeDevice>>(real, pointer, stream);
+/// CUDA frees a pool's memory without waiting for what other streams are reading.
+template <auto standIn, typename... Parameters>
+cudaError_t afterReaders(cudaError_t (*real)(Parameters...),
+                         std::type_identity_t<Parameters>... arguments) {
+  // After a fault, the call itself fails.
+  failureOf(residency::awaitDeviceReaders);
+  return answer<standIn>(real, arguments...);
 }
 
 cudaError_t getMemoryInfo(size_t *freeBytes, size_t *totalBytes) {
@@ -142,8 +144,8 @@ MEMCUDA_WRAP_PTSZ(cudaMallocFromPoolAsync, 4, reclaiming<inStream<allocateFromPo
 MEMCUDA_WRAP(cudaMallocPitch, 4, reclaiming<allocatePitched>)
 MEMCUDA_WRAP(cudaMalloc3D, 2, reclaiming<allocate3D>)
 MEMCUDA_WRAP(cudaMallocManaged, 3, reclaiming<allocateManaged>)
-MEMCUDA_WRAP(cudaFree, 1, answer<freeDevice>)
-MEMCUDA_WRAP_PTSZ(cudaFreeAsync, 2, freeAfterReaders)
+MEMCUDA_WRAP(cudaFree, 1, afterReaders<freeDevice>)
+MEMCUDA_WRAP_PTSZ(cudaFreeAsync, 2, afterReaders<inStream<freeDevice>>)
 MEMCUDA_WRAP(cudaMemGetInfo, 2, answer<getMemoryInfo>)
 MEMCUDA_WRAP(cudaMallocHost, 2, noting<allocatePinned>)
 MEMCUDA_WRAP(cudaHostAlloc, 3, noting<allocatePinnedWithFlags>)

@@ -81,7 +81,7 @@ public:
       return nullptr;
     return static_cast<std::byte *>(memory);
   }
-  void free(std::byte *memory) noexcept override { succeeded(cudaFree(memory)); }
+  void free(std::byte *memory) noexcept override { succeeded(__real_cudaFree(memory)); }
 
   std::shared_ptr<std::byte> reserveAddresses(int64_t bytes) override;
   std::shared_ptr<void> backAddresses(std::byte *first, int64_t bytes) override;
@@ -99,7 +99,7 @@ public:
     void *memory = nullptr;
     checkCuda(__real_cudaMallocManaged(&memory, bytes, cudaMemAttachGlobal),
               "allocating staging memory, none of which can be pinned");
-    return {memory, [](void *managed) { succeeded(cudaFree(managed)); }};
+    return {memory, [](void *managed) { succeeded(__real_cudaFree(managed)); }};
   }
 
   Pinning pinProgramMemory(std::span<std::byte> memory, bool isWritten) override {

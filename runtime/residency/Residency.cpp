@@ -137,6 +137,8 @@ void noteNonBlockingStream() {
 }
 
 void awaitDeviceReaders() {
+  if (isForkedChild())
+    return;
   if (Locked residence; residence->hasDeviceReaders)
     finishLaunches(*residence);
 }

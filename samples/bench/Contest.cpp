@@ -3,6 +3,7 @@
 #include "runtime/support/Placement.h"
 
 #include <cstdio>
+#include <random>
 
 namespace bench {
 
@@ -76,12 +77,13 @@ void takeTurns(const std::vector<Contender *> &contenders, int rounds) {
            contender.milliseconds() > 2 * fastest->milliseconds();
   };
   std::vector<Contender *> order = contenders;
+  std::mt19937 random(rounds);
   for (int round = 0; round < rounds; ++round) {
     for (Contender *contender : order)
       if (!isOutclassed(*contender))
         contender->runTimed();
-    // None always comes first.
-    std::ranges::rotate(order, order.begin() + 1);
+    // None always comes first, or after the same other one.
+    std::ranges::shuffle(order, random);
   }
   std::ranges::for_each(contenders, &Contender::logTimedRuns);
 }

@@ -119,6 +119,8 @@ SolverTimes measureSolver(const SolverSample &sample, const Options &options) {
 IssuingTimes measureIssuing(const Options &options) {
   // Short runs are noisy, and cheap.
   constexpr int moreRuns = 5;
+  // So small a launch would run on the CPU.
+  setCpuShare(0);
   std::array<cudaStream_t, 2> streams = {};
   checkCuda(cudaStreamCreate(&streams[1]), "creating a stream");
   IssuingTimes times;

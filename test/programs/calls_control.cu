@@ -171,6 +171,8 @@ static void reset() {
   EXPECT(valueOf(startsAsSeven) == 7 && valueOf(startsAsZeros, 4999) == 0);
   // What a pool gave out outlives the reset.
   EXPECT_SUCCESS(cudaMemset(pooled, 1, 1 << 20));
+  // Freeing it does not wait.
+  EXPECT_SUCCESS(cudaDeviceSynchronize());
   EXPECT_SUCCESS(cudaFree(pooled));
   EXPECT_SUCCESS(cudaMalloc(&resident.memory, 100));
 }
