@@ -15,6 +15,7 @@ Slot::Slot(Gpu &gpu, int64_t bytes) : memory(bytes), buffer(memory.data()) {
     buffer = static_cast<std::byte *>(pinning.get());
   }
   queue = gpu.makeQueue();
+  ++made;
 }
 
 Slot &Ring::operator[](size_t index) {

@@ -6,6 +6,7 @@
 #include "runtime/memory/Mapping.h"
 #include "runtime/planning/Packing.h"
 
+#include <atomic>
 #include <mutex>
 
 namespace memcuda {
@@ -14,6 +15,9 @@ namespace memcuda {
 /// managed memory.
 struct Slot {
   Slot(Gpu &gpu, int64_t bytes);
+
+  /// How many the process has made.
+  static inline std::atomic<unsigned> made = 0;
 
   Mapping memory;
   std::byte *buffer;

@@ -222,6 +222,7 @@ void Balancer::runAdaptively(BlockSet blocks, const GpuSide &gpu) {
   }
 
   double start = secondsNow();
+  unsigned slots = Slot::made;
   if (devices == Devices::Both)
     blocks = split(blocks, gpu);
   if (!blocks.empty())
@@ -229,7 +230,9 @@ void Balancer::runAdaptively(BlockSet blocks, const GpuSide &gpu) {
   gpuIsWarm = true;
   // A small part is mostly overhead.
   if (2 * part.blocks > load.blocks)
-    learn([&](History &site) { site.record(devices, part, secondsNow() - start); });
+    learn([&](History &site) {
+      site.record(devices, part, secondsNow() - start, Slot::made != slots);
+    });
 }
 
 } // namespace memcuda

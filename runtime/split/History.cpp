@@ -92,13 +92,15 @@ bool History::mayRiskCpu(const Load &load, double blocks) const {
   return risk <= std::max(unnoticed, affordable * secondsSpent);
 }
 
-void History::record(Devices devices, const Load &load, double seconds) {
+void History::record(Devices devices, const Load &load, double seconds, bool madeSlots) {
   secondsSpent += seconds;
   for (Record &other : records) {
     ++other.launchesSince;
     other.secondsSince += seconds;
   }
   Record &own = records[static_cast<size_t>(devices)];
+  if (madeSlots && own.runs == 1)
+    own.runs = 0;
   own.latest[own.runs++ % own.latest.size()] = seconds / load.blocks;
   own.launchesSince = 0;
   own.secondsSince = 0;

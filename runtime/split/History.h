@@ -34,7 +34,8 @@ public:
   bool mayRiskCpu(const Load &load, double blocks) const;
 
   unsigned runsOn(Devices devices) const { return recordOf(devices).runs; }
-  void record(Devices devices, const Load &load, double seconds);
+  /// A run that had to make staging slots says as little as a first one.
+  void record(Devices devices, const Load &load, double seconds, bool madeSlots = false);
   /// The GPU's time from block to block while it has the CPU beside it.
   double gpuBlockWhenSplit(const Load &load) const;
 

@@ -166,6 +166,18 @@ TEST(History, NeverTriesWhatCannotWin) {
   EXPECT_EQ(choices(fastCpu, pageable, {15e-3, 30e-3, 18e-3}, 100), (std::array{100, 0, 0}));
 }
 
+TEST(History, DoesNotJudgeTheGpuWhileItsSlotsAreBeingMade) {
+  for (bool madeSlots : {false, true}) {
+    History history;
+    history.cpuBlock = 60e-3 * pinned.threads / pinned.blocks;
+    for (int run = 0; run < 2; ++run) {
+      history.record(Devices::Gpu, pinned, 40e-3, madeSlots);
+      history.record(Devices::Both, pinned, 30e-3);
+    }
+    EXPECT_EQ(history.choose(pinned), madeSlots ? Devices::Gpu : Devices::Both);
+  }
+}
+
 TEST(History, NoticesWhenALoserHasBecomeTheBest) {
   History history;
   choices(history, pinned, {17e-3, 23e-3, 21e-3}, 20);
