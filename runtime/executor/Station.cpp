@@ -45,6 +45,11 @@ const Station::DirectQueues &Station::directQueuesOf(const Seat &seat) {
   return queues;
 }
 
+bool Station::hasStreamWork() {
+  std::scoped_lock lock(streamMutex);
+  return streamEnds && !streamEnds->isIdle();
+}
+
 void Station::finishStreamWork() {
   std::scoped_lock lock(streamMutex);
   if (streamEnds)

@@ -80,6 +80,7 @@ struct Station {
   const DirectQueues &directQueuesOf(const Seat &seat);
   /// Waits for all `async` launches.
   void finishStreamWork();
+  bool hasStreamWork();
 
   const int ordinal;
   std::unique_ptr<Gpu> gpu;

@@ -214,6 +214,8 @@ Footprint LaunchFootprints::ofSurvivors(const BlockSet &survivors, const Footpri
 }
 
 void LaunchFootprints::widen(uint32_t pointer, bool writesToo) {
+  if (beforeWidening.empty())
+    beforeWidening = ofGrid;
   PointerFootprint &whole = ofGrid[pointer];
   whole.read = hullOfSets(whole);
   if (writesToo && !whole.written().empty()) {
@@ -221,6 +223,13 @@ void LaunchFootprints::widen(uint32_t pointer, bool writesToo) {
     whole.sure = {};
   }
   whole.isWidened = true;
+  byGrid = unionOf(ofGrid);
+}
+
+void LaunchFootprints::undoWidening() {
+  if (beforeWidening.empty())
+    return;
+  ofGrid = std::exchange(beforeWidening, {});
   byGrid = unionOf(ofGrid);
 }
 

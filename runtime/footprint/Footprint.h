@@ -118,6 +118,8 @@ public:
   /// Makes a pointer's gaps count as read, and perhaps as bytes that may be written. Every part of
   /// the grid then has the whole's footprint.
   void widen(uint32_t pointer, bool writesToo);
+  /// For a launch whose data does not stay on the GPU after all.
+  void undoWidening();
 
   const KernelInputs &inputs() const { return kernel; }
   const std::vector<HostPointer> &pointers() const { return hostPointers; }
@@ -127,6 +129,8 @@ private:
   KernelInputs kernel;
   std::vector<HostPointer> hostPointers;
   Footprint ofGrid;
+  /// Empty unless some pointer is widened.
+  Footprint beforeWidening;
   Touched byGrid;
   bool filtered;
   std::vector<std::shared_ptr<Stamps>> stamps;

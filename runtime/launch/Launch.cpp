@@ -123,6 +123,8 @@ private:
   }
 
   Balancer &balancer() {
+    if (analysis.footprints)
+      analysis.footprints->undoWidening();
     getReady(/*waits=*/true);
     if (!balancing)
       balancing.emplace(call, analysis, site, CpuRoute(call, analysis, clauses.stream, counters));

@@ -30,6 +30,8 @@ GpuMode detectGpuMode() {
   trace::Span span(trace::Activity::CudaStart);
   int count = 0;
   lacksGpu = __real_cudaGetDeviceCount(&count) != cudaSuccess || count == 0;
+  if (!lacksGpu)
+    cudaend::watchForExit();
   return lacksGpu ? GpuMode::None : GpuMode::Cuda;
 }
 
@@ -110,8 +112,6 @@ std::shared_ptr<Station> Machine::currentGpu() {
         gpuMode() == GpuMode::Cuda
             ? makeCudaGpu(ordinal)
             : std::make_unique<EmulatedGpu>(settings().seed + ordinal, ordinal);
-    if (gpuMode() == GpuMode::Cuda)
-      cudaend::watchForExit();
     auto station = std::make_shared<Station>(std::move(gpu), executor.threads(),
                                              settings().gpuMemory, ordinal);
     known = stations.emplace(ordinal, std::move(station)).first;

@@ -100,8 +100,10 @@ PassOutcome GpuRoutes::runWhereDataFits(const BlockSet &blocks) {
       runAsItIs(blocks, !clauses.async);
     return {};
   }
-  if (auto outcome = runResident(residentLaunch(), blocks, [&] { getReady(/*waits=*/true); }))
-    // What stays may have left no room for what does not.
+  auto outcome = runResident(residentLaunch(), blocks, [&] { getReady(/*waits=*/true); });
+  analysis.footprints->undoWidening();
+  // What stays may have left no room for what does not.
+  if (outcome)
     return outcome->left.empty() ? *outcome : runOnCopies(outcome->left);
   if (call.kernel->table->effects.readsTextures)
     residency::awaitExposedData();

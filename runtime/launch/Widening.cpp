@@ -2,6 +2,7 @@
 
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Resident.h"
+#include "runtime/memory/HostMemory.h"
 #include "runtime/residency/Residency.h"
 
 namespace memcuda {
@@ -35,13 +36,33 @@ bool liesInOneArray(const HostPointer &pointer, ByteRange range) {
          });
 }
 
+/// Even an array may have guard pages in it.
+bool canAllBeRead(const ByteSet &bytes) {
+  std::vector<Address> pages;
+  for (ByteRange range : bytes.withGapsClosed(pageBytes))
+    for (Address at = range.begin; at < range.end; at = alignUp(at + 1, pageBytes))
+      pages.push_back(at);
+  return areReadable(pages);
+}
+
+/// Whether work in some stream may still be writing host memory that nothing holds. CUDA's own
+/// copies and kernels only reach it if it is pinned.
+bool mayBeWrittenByStreams(const ByteSet &bytes) {
+  auto isPinned = [](ByteRange range) {
+    return classify(range.begin).kind != MemoryKind::Pageable ||
+           classify(range.end - 1).kind != MemoryKind::Pageable;
+  };
+  return residency::hasHostFunctions() || residency::hasRunGraphs() ||
+         std::ranges::any_of(Machine::get().gpus(), &Station::hasStreamWork) ||
+         std::ranges::any_of(bytes, isPinned);
+}
+
 /// A widened launch cannot run in passes.
-bool fitsEasily(const Footprint &footprint) {
-  std::shared_ptr<Station> station = Machine::get().currentGpuIfUsed();
+bool fitsEasily(const Footprint &footprint, const Station &station) {
   int64_t bytes = 0;
   for (const PointerFootprint &pointer : footprint)
     bytes += pointer.span.size();
-  return station && bytes <= std::min(station->pool.limit, station->gpu->memoryBytes()) / 4;
+  return bytes <= std::min(station.pool.limit, station.gpu->memoryBytes()) / 4;
 }
 
 } // namespace
@@ -56,7 +77,8 @@ void widenIfScattered(LaunchFootprints &footprints, const abi::Clauses &clauses)
   if (!residency::isAnythingOnGpus())
     effort = {};
   effort.inBytes += static_cast<int64_t>(ranges) * bytesPerRange;
-  if (++effort.launches <= manyLaunches || !fitsEasily(whole))
+  std::shared_ptr<Station> station = Machine::get().currentGpuIfUsed();
+  if (++effort.launches <= manyLaunches || !station || !fitsEasily(whole, *station))
     return;
 
   for (uint32_t index = 0; index < whole.size(); ++index) {
@@ -66,10 +88,14 @@ void widenIfScattered(LaunchFootprints &footprints, const abi::Clauses &clauses)
         !liesInOneArray(footprints.pointers()[index], range) ||
         !passingAmong(clauses, range).empty())
       continue;
-    int64_t thereAndBack = 2 * (range - residency::onGpusAmong(range)).bytes();
-    if (thereAndBack > effort.inBytes)
+    // Fetching the gaps from elsewhere would take them through the host's memory.
+    std::optional<ByteSet> extra = residency::onlyOnHostAmong(range, station);
+    if (!extra || 2 * extra->bytes() > effort.inBytes)
       continue;
-    effort.inBytes -= thereAndBack;
+    effort.inBytes -= 2 * extra->bytes();
+    ByteSet loose = *extra - residency::keptAmong(*extra);
+    if (!canAllBeRead(*extra) || (!loose.empty() && mayBeWrittenByStreams(loose)))
+      continue;
     // Kept bytes that count as written would come back over what the host has yet to announce.
     footprints.widen(index, /*writesToo=*/residency::keptAmong(range).empty());
   }

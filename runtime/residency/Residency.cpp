@@ -11,6 +11,7 @@ namespace memcuda::residency {
 namespace {
 
 std::atomic<bool> hostFunctions = false;
+std::atomic<bool> graphs = false;
 
 /// What another thread's `use_device` may be writing. A launch that seems to touch it does not, or
 /// the program has a race.
@@ -41,6 +42,15 @@ bool holdsAnyOf(const ByteSet &bytes) {
 ByteSet onGpusAmong(const ByteSet &bytes) {
   return Locked()->ledger.copies().select(
       bytes, [](const Copies &copies) { return (copies.holders & ~only(hostMemory)) != 0; });
+}
+
+std::optional<ByteSet> onlyOnHostAmong(const ByteSet &bytes,
+                                       const std::shared_ptr<Station> &station) {
+  Locked residence;
+  ByteSet lacking = bytes - residence->storeOf(station).present(bytes);
+  if (!residence->ledger.copies().select(lacking, &Copies::isAway).empty())
+    return std::nullopt;
+  return lacking;
 }
 
 bool isAnythingOnGpus() {
@@ -131,6 +141,8 @@ std::string describeLosses() {
 }
 
 void noteNonBlockingStream() {
+  if (isForkedChild())
+    return;
   Locked residence;
   if (!std::exchange(residence->hasNonBlockingStreams, true) && residence->hasDeviceReaders)
     finishLaunches(*residence);
@@ -144,7 +156,8 @@ void awaitDeviceReaders() {
 }
 
 void runGraph(ProgramStream stream, const std::function<void()> &launch) {
-  if (!Residence::isActive() || !Locked()->hasExposedData)
+  graphs = true;
+  if (!Residence::isActive() || isForkedChild() || !Locked()->hasExposedData)
     return launch();
   std::shared_ptr<Station> station = Machine::get().currentGpuIfUsed();
   if (!station || station->gpu->isCapturing(stream))
@@ -162,6 +175,8 @@ void runGraph(ProgramStream stream, const std::function<void()> &launch) {
 void noteHostFunction() { hostFunctions = true; }
 
 bool hasHostFunctions() { return hostFunctions; }
+
+bool hasRunGraphs() { return graphs; }
 
 void beginCapture() {
   Locked residence;

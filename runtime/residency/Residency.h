@@ -20,6 +20,9 @@ bool holdsAnything();
 bool holdsAnyOf(const ByteSet &bytes);
 /// Those of `bytes` whose current value is on some GPU.
 ByteSet onGpusAmong(const ByteSet &bytes);
+/// Those of `bytes` that this GPU lacks. Nothing if the host lacks some of them too.
+std::optional<ByteSet> onlyOnHostAmong(const ByteSet &bytes,
+                                       const std::shared_ptr<Station> &station);
 bool isAnythingOnGpus();
 /// The longest kept range around `address`.
 ByteRange keptRangeAround(Address address);
@@ -69,6 +72,8 @@ void runGraph(ProgramStream stream, const std::function<void()> &launch);
 /// From now on a stream may hold work that uses the host's copy of kept data.
 void noteHostFunction();
 bool hasHostFunctions();
+/// A graph may hold any work on any memory.
+bool hasRunGraphs();
 /// Around a graph capture by this thread. The first finishes the work that is in flight.
 void beginCapture();
 void endCapture();

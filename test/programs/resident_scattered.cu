@@ -58,6 +58,70 @@ __global__ void sumColumn(const int *cells, int column, int *sums) {
   sums[globalX()] += cells[globalX() * pitch + column];
 }
 
+__global__ void addToColumn(int *cells, int width, int column, int amount) {
+  cells[globalX() * width + column] += amount;
+}
+
+__global__ void copyColumn(int *cells, int to, int from) {
+  cells[globalX() * pitch + to] = cells[globalX() * pitch + from];
+}
+
+/// Whichever launch is the first to be widened, it must not take that column's old values.
+static void anotherStreamWritesAGap(int asyncStep) {
+  std::vector<int> cells(side * pitch);
+  cudaStream_t sweeping = nullptr, other = nullptr;
+  for (cudaStream_t *stream : {&sweeping, &other})
+    EXPECT_SUCCESS(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking));
+  for (int column = 0; column <= lastColumn; ++column) {
+    if (column == asyncStep) {
+#pragma memcuda launch async
+      addToColumn<<<side / 64, 64, 0, other>>>(cells.data(), pitch, 200, 7);
+    }
+    if (column < lastColumn) {
+#pragma memcuda launch
+      addToColumn<<<side / 64, 64, 0, sweeping>>>(cells.data(), pitch, column, 1);
+    } else {
+      cudaStreamSynchronize(other);
+#pragma memcuda launch
+      copyColumn<<<side / 64, 64, 0, sweeping>>>(cells.data(), 100, 200);
+    }
+  }
+  for (int row = 0; row < side; ++row)
+    EXPECT(cells[row * pitch + 100] == 7);
+}
+
+static void guardPagesBetweenRows() {
+  constexpr int width = 2 * pageBytes / sizeof(int), count = side * width;
+  int *cells = fenced(count);
+  for (int row = 0; row < side; ++row)
+    EXPECT(mprotect(cells + row * width + width / 2, pageBytes, PROT_NONE) == 0);
+  for (int column = 0; column < lastColumn; ++column) {
+#pragma memcuda launch inout(cells[0 : count])
+    addToColumn<<<side / 64, 64>>>(cells, width, column, 1);
+  }
+  EXPECT(matches(cells + width, lastColumn, [](int i) { return width + i + 1; }));
+}
+
+/// The host's write waits for its `update device`, over an older value on another GPU.
+static void gapOnAnotherGpu() {
+  std::vector<int> cells(side * pitch);
+  constexpr int gap = 5 * pitch + 200;
+#pragma memcuda data keep(cells)
+  {
+    EXPECT_SUCCESS(cudaSetDevice(1));
+#pragma memcuda launch
+    addToColumn<<<side / 64, 64>>>(cells.data(), pitch, 200, 1);
+    EXPECT_SUCCESS(cudaSetDevice(0));
+    cells[gap] = 42;
+    for (int column = 0; column < lastColumn; ++column) {
+#pragma memcuda launch
+      addToColumn<<<side / 64, 64>>>(cells.data(), pitch, column, 1);
+    }
+#pragma memcuda update device(cells[gap : 1])
+  }
+  EXPECT(cells[gap] == 42 && cells[gap + pitch] == 1);
+}
+
 static void sweep(int columns) {
   std::vector<int> cells(side * pitch, 1), sums(side);
   for (int column = 0; column < columns; ++column) {
@@ -68,10 +132,16 @@ static void sweep(int columns) {
 }
 
 int main(int argumentCount, char **arguments) {
+  if (argumentCount > 1 && arguments[1] == std::string("two GPUs"))
+    return gapOnAnotherGpu(), 0;
   if (argumentCount > 1)
     return sweep(std::stoi(arguments[1])), 0;
   unasked();
   kept();
+  for (int asyncStep = 12; asyncStep < 20; ++asyncStep)
+    anotherStreamWritesAGap(asyncStep);
+  guardPagesBetweenRows();
+  EXPECT(rerun("two GPUs", {"MEMCUDA_GPU=emulated:2", "MEMCUDA_CPU_SHARE=0"}));
   if (hasGpu()) {
     constexpr long columnBytes = side * sizeof(int), allBytes = pitch * columnBytes;
     EXPECT(Statistics({}, "10").total("bytes_to_gpu") == 11 * columnBytes);
