@@ -2,7 +2,6 @@
 
 #ifdef _OPENACC
 #include <openacc.h>
-#endif
 
 // GCC must be told what the GPU will call before it sees the definitions.
 #pragma acc routine seq
@@ -11,6 +10,7 @@ inline float normalDistribution(float x);
 inline struct Prices priceOption(float spot, float strike, float years);
 #pragma acc routine seq
 inline float sumSeries(float x);
+#endif
 
 #include "samples/black_scholes/Pricing.h"
 #include "samples/series/SumSeries.h"
