@@ -280,9 +280,10 @@ Workers::~Workers() {
 void Workers::expectStaging(int64_t bytes) {
   // The slots' time grows with their number, and the copying's shrinks. This balances the two.
   constexpr double bytesPerSlot = 3 * MiB;
-  double worthwhile = std::sqrt(static_cast<double>(stagedBytes += bytes) / bytesPerSlot);
   std::scoped_lock lock(mutex);
-  stagers = std::clamp<double>(worthwhile, stagers, Station::mostStagers);
+  stagedBytes += bytes;
+  double worthwhile = std::sqrt(static_cast<double>(stagedBytes) / bytesPerSlot);
+  stagers = std::clamp<double>(worthwhile, 1, Station::mostStagers);
 }
 
 void Workers::startThreads() {

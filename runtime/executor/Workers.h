@@ -55,7 +55,7 @@ private:
   /// Workers with low numbers wake first, since they are the ones with slots.
   std::vector<Worker *> sleepers;
   std::atomic<unsigned> watchers = 0;
-  std::atomic<int64_t> stagedBytes = 0;
+  int64_t stagedBytes = 0;
   /// How many of the pool's threads may have slots.
   std::atomic<unsigned> stagers = 1;
   bool stopping = false;

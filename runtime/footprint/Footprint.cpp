@@ -37,10 +37,6 @@ Clauses clausesFor(const HostPointer &pointer, const BlockSet &blocks, bool whol
   return clauses;
 }
 
-ByteRange hullOfSets(const PointerFootprint &footprint) {
-  return hull(footprint.read.hull(), hull(footprint.sure.hull(), footprint.unsure.hull()));
-}
-
 void boundByKeptRange(PointerFootprint &footprint, const CodeFootprint &code, ByteRange kept) {
   if (code.readsAnywhere)
     footprint.read |= kept;
@@ -83,14 +79,14 @@ PointerFootprint footprintOf(CodeFootprint code, const HostPointer &pointer, Cla
                              .doubtful = code.doubtful,
                              .hasAtomics = code.hasAtomics,
                              .indirect = code.indirect};
-  ByteRange derivedHull = hullOfSets(result);
+  ByteRange derivedHull = result.hullOfSets();
 
   if (pointer.sections.empty() && pointer.allocation.empty()) {
     result.unbounded = code.unbounded;
     if (result.unbounded && !pointer.kept.empty())
       boundByKeptRange(result, code, pointer.kept);
     result.unsure -= result.sure;
-    result.span = hullOfSets(result);
+    result.span = result.hullOfSets();
     return result;
   }
 
@@ -118,7 +114,7 @@ PointerFootprint footprintOf(CodeFootprint code, const HostPointer &pointer, Cla
   result.unsure -= result.sure;
 
   ByteRange stray = intersect(derivedHull, limit.hull().widenedBy(strayBytes));
-  result.span = hull(hull(hullOfSets(result), result.certainReads), stray);
+  result.span = hull(hull(result.hullOfSets(), result.certainReads), stray);
   return result;
 }
 
@@ -141,7 +137,7 @@ void limitToWhole(PointerFootprint &part, const PointerFootprint &whole) {
   part.read &= whole.read | written;
   part.sure &= written;
   part.unsure &= written;
-  part.span = hull(intersect(part.span, whole.span), hullOfSets(part));
+  part.span = hull(intersect(part.span, whole.span), part.hullOfSets());
 }
 
 } // namespace
@@ -217,7 +213,7 @@ void LaunchFootprints::widen(uint32_t pointer, bool writesToo) {
   if (beforeWidening.empty())
     beforeWidening = ofGrid;
   PointerFootprint &whole = ofGrid[pointer];
-  whole.read = hullOfSets(whole);
+  whole.read = whole.hullOfSets();
   if (writesToo && !whole.written().empty()) {
     whole.unsure = whole.read;
     whole.sure = {};

@@ -60,6 +60,7 @@ struct PointerFootprint {
   const abi::Access *indirect = nullptr;
 
   ByteSet written() const { return sure | unsure; }
+  ByteRange hullOfSets() const { return hull(read.hull(), hull(sure.hull(), unsure.hull())); }
 };
 
 /// One entry per pointer of the kernel's table.

@@ -29,7 +29,7 @@ void awaitLaunches() {
 
 } // namespace
 
-void watchForExit() { [[maybe_unused]] static const int registered = std::atexit(awaitLaunches); }
+void watchForExit() { std::atexit(awaitLaunches); }
 
 bool isLockedOut() { return lockedOut; }
 

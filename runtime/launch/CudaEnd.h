@@ -4,8 +4,8 @@
 
 namespace memcuda::cudaend {
 
-/// Call it just after CUDA's first use. Its handler then runs before CUDA's own, and after the
-/// destructors that may still launch.
+/// Call it once, just after CUDA's first use. Its handler then runs before CUDA's own, and after
+/// the destructors that may still launch.
 void watchForExit();
 
 /// Whether this thread began a launch after another had started to exit.

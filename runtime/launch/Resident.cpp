@@ -94,8 +94,8 @@ public:
     if (!examine(*residence) || !settle(*residence))
       return std::nullopt;
     residence->bringHome(all.needed() - store->present(all.needed() & staying));
-    if (isWhole && sendingFirstIsFaster())
-      store->upload(missing(), launch.site);
+    if (isWhole)
+      sendFirstIfFaster();
     if (isWhole && issueAtOnce(residence))
       return PassOutcome{};
     return runInPasses(residence, blocks);
@@ -159,12 +159,15 @@ private:
   }
 
   /// Cutting a kernel with many accesses into chunks takes longer than their overlap would save.
-  bool sendingFirstIsFaster() const {
+  void sendFirstIfFaster() {
     constexpr int64_t bytesPerAccess = 1 * MiB;
+    if (settings().chunkBytes || !residents.leaving.empty() ||
+        std::ranges::any_of(launch.traits, &PointerTraits::doubtful))
+      return;
     ByteSet bytes = missing();
-    return !PreparedLaunch::isFew(bytes) && !settings().chunkBytes && residents.leaving.empty() &&
-           bytes.bytes() <= std::ssize(table().accesses) * bytesPerAccess &&
-           std::ranges::none_of(launch.traits, &PointerTraits::doubtful);
+    if (!PreparedLaunch::isFew(bytes) &&
+        bytes.bytes() <= std::ssize(table().accesses) * bytesPerAccess)
+      store->upload(bytes, launch.site);
   }
 
   /// Gives what stays its memory. Returns false if it cannot have it.

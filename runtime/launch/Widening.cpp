@@ -83,7 +83,7 @@ void widenIfScattered(LaunchFootprints &footprints, const abi::Clauses &clauses)
 
   for (uint32_t index = 0; index < whole.size(); ++index) {
     const PointerFootprint &pointer = whole[index];
-    ByteRange range = (pointer.read | pointer.written()).hull();
+    ByteRange range = pointer.hullOfSets();
     if (rangesOf(pointer) < manyRanges || pointer.unbounded || pointer.readsOutside ||
         !liesInOneArray(footprints.pointers()[index], range) ||
         !passingAmong(clauses, range).empty())
@@ -93,11 +93,12 @@ void widenIfScattered(LaunchFootprints &footprints, const abi::Clauses &clauses)
     if (!extra || 2 * extra->bytes() > effort.inBytes)
       continue;
     effort.inBytes -= 2 * extra->bytes();
-    ByteSet loose = *extra - residency::keptAmong(*extra);
+    ByteSet kept = residency::keptAmong(range);
+    ByteSet loose = *extra - kept;
     if (!canAllBeRead(*extra) || (!loose.empty() && mayBeWrittenByStreams(loose)))
       continue;
     // Kept bytes that count as written would come back over what the host has yet to announce.
-    footprints.widen(index, /*writesToo=*/residency::keptAmong(range).empty());
+    footprints.widen(index, /*writesToo=*/kept.empty());
   }
 }
 

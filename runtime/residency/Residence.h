@@ -59,7 +59,7 @@ public:
   bool hasExposedData = false;
   /// Whether a launch whose statement has ended may still be reading device memory.
   bool hasDeviceReaders = false;
-  /// If so, the legacy stream does not hold back all the others.
+  /// Once the program has one, the legacy stream does not hold back all the others.
   bool hasNonBlockingStreams = false;
 
 private:
