@@ -61,6 +61,7 @@ endforeach()
 
 add_subdirectory(calls)
 add_subdirectory(check)
+add_subdirectory(cost)
 add_subdirectory(cpu)
 add_subdirectory(linking)
 add_subdirectory(pinned)
