@@ -77,12 +77,13 @@ endfunction()
 
 # memcuda_add_test(<name> COMMAND <word>... [ENVIRONMENT <variable>=<value>...])
 #
-# Exit status 0 passes and 77 skips.
+# Exit status 0 passes and 77 skips. The board is off, so that tests do not sway each other.
 function(memcuda_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT")
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
   set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT "${arg_ENVIRONMENT}" SKIP_RETURN_CODE 77 TIMEOUT ${MEMCUDA_TEST_TIMEOUT})
+    ENVIRONMENT "MEMCUDA_BOARD=off;${arg_ENVIRONMENT}"
+    SKIP_RETURN_CODE 77 TIMEOUT ${MEMCUDA_TEST_TIMEOUT})
 endfunction()
 
 # Puts a target's program into the GPU bundle.

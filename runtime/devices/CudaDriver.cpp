@@ -55,6 +55,7 @@ CudaDriver loadDriver() {
   lookUp("cuCtxGetCurrent", driver.contextGetCurrent);
   lookUp("cuCtxSetCurrent", driver.contextSetCurrent);
   lookUp("cuDeviceTotalMem", driver.deviceTotalMemory);
+  lookUp("cuDeviceGetUuid", driver.deviceUuid);
   lookUp("cuMemAddressReserve", driver.addressReserve);
   lookUp("cuMemAddressFree", driver.addressFree);
   lookUp("cuMemGetAllocationGranularity", driver.memGranularity);

@@ -17,6 +17,7 @@ struct CudaDriver {
   decltype(&cuCtxGetCurrent) contextGetCurrent;
   decltype(&cuCtxSetCurrent) contextSetCurrent;
   decltype(&cuDeviceTotalMem) deviceTotalMemory;
+  decltype(&cuDeviceGetUuid) deviceUuid;
 
   decltype(&cuMemAddressReserve) addressReserve;
   decltype(&cuMemAddressFree) addressFree;

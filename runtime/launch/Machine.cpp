@@ -1,17 +1,20 @@
 #include "runtime/launch/Machine.h"
 
 #include "runtime/calls/StandIn.h"
+#include "runtime/devices/CudaDriver.h"
 #include "runtime/devices/CudaGpu.h"
 #include "runtime/devices/EmulatedGpu.h"
 #include "runtime/launch/CudaEnd.h"
 #include "runtime/launch/CudaStart.h"
 #include "runtime/launch/InPlace.h"
 #include "runtime/residency/Residency.h"
+#include "runtime/sharing/Sharing.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Process.h"
 #include "runtime/trace/Trace.h"
 
 #include <atomic>
+#include <bit>
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
 extern "C" cudaError_t __real_cudaGetDeviceCount(int *count);
@@ -45,6 +48,15 @@ int currentOrdinal() {
   else
     checkCuda(status, "finding the current GPU");
   return ordinal;
+}
+
+/// Emulated GPUs with the same ordinal stand for the same card.
+sharing::GpuUuid uuidOf(int ordinal) {
+  if (gpuMode() != GpuMode::Cuda)
+    return {static_cast<uint8_t>(ordinal + 1)};
+  CUuuid uuid = {};
+  cudaDriver().check(cudaDriver().deviceUuid(&uuid, ordinal), "querying the GPU");
+  return std::bit_cast<sharing::GpuUuid>(uuid);
 }
 
 } // namespace
@@ -112,6 +124,7 @@ std::shared_ptr<Station> Machine::currentGpu() {
         gpuMode() == GpuMode::Cuda
             ? makeCudaGpu(ordinal)
             : std::make_unique<EmulatedGpu>(settings().seed + ordinal, ordinal);
+    sharing::identifyGpu(ordinal, uuidOf(ordinal));
     auto station = std::make_shared<Station>(std::move(gpu), executor.threads(),
                                              settings().gpuMemory, ordinal);
     known = stations.emplace(ordinal, std::move(station)).first;

@@ -56,9 +56,18 @@ std::optional<int64_t> quotaCores(const std::string &root) {
   return least;
 }
 
-unsigned usableCores() {
+std::vector<unsigned> allowedCores() {
   std::optional<CpuSet> allowed = processAffinity();
-  int64_t cores = allowed ? CPU_COUNT_S(sizeof *allowed, allowed->data()) : 1;
+  size_t count = allowed ? CPU_COUNT_S(sizeof *allowed, allowed->data()) : 0;
+  std::vector<unsigned> cores;
+  for (unsigned core = 0; cores.size() < count; ++core)
+    if (CPU_ISSET_S(core, sizeof *allowed, allowed->data()))
+      cores.push_back(core);
+  return cores;
+}
+
+unsigned usableCores() {
+  int64_t cores = std::max<int64_t>(std::ssize(allowedCores()), 1);
   return std::min(cores, quotaCores().value_or(cores));
 }
 

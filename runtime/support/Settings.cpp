@@ -53,6 +53,16 @@ bool parseGpu(std::string_view text, Settings &result) {
   return true;
 }
 
+bool parseBoard(std::string_view text, Settings &result) {
+  if (text.starts_with('/'))
+    result.boardFile = text;
+  else if (text == "off")
+    result.usesBoard = false;
+  else
+    return text == "on";
+  return true;
+}
+
 template <class T, class Field> bool assign(std::optional<T> parsed, Field &field) {
   if (parsed)
     field = *parsed; // NOLINT(bugprone-optional-value-conversion): only some fields are optional.
@@ -108,6 +118,8 @@ Settings readSettings(const std::function<const char *(const char *)> &variable)
        [&](auto text) { return assign(parseSize(text), result.gpuMemory); });
   read("MEMCUDA_CHECK", "0 or 1",
        [&](auto text) { return assign(parseNumber(text, 0, 1), result.check); });
+  read("MEMCUDA_BOARD", "on, off, or the absolute path of a file",
+       [&](auto text) { return parseBoard(text, result); });
   read("MEMCUDA_SEED", "a whole number",
        [&](auto text) { return assign(parseNumber<uint64_t>(text, 0, UINT64_MAX), result.seed); });
   if (const char *file = variable("MEMCUDA_STATS"))

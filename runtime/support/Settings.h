@@ -23,6 +23,9 @@ struct Settings {
   /// Empty for none. It could be written when the settings were read.
   std::string traceFile;
   bool check = false;
+  /// Whether other programs' load counts, and the board's file unless it is the usual one.
+  bool usesBoard = true;
+  std::string boardFile;
   /// Orders the work of emulated GPUs.
   uint64_t seed = 1;
 

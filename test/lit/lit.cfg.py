@@ -11,6 +11,8 @@ config.excludes = ["Inputs"]
 config.test_source_root = os.path.dirname(__file__)
 config.environment["PATH"] = os.pathsep.join([config.llvm_tools, os.environ["PATH"]])
 config.environment["CUDACXX"] = config.nvcc
+# Tests that run side by side must not sway each other.
+config.environment["MEMCUDA_BOARD"] = "off"
 # CUDA 12 warns about its own default architecture.
 config.environment["NVCC_PREPEND_FLAGS"] = "-Wno-deprecated-gpu-targets"
 

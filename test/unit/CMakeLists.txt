@@ -6,6 +6,7 @@ function(memcuda_add_unit_test name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock_main)
   add_test(NAME unit/${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(unit/${name} PROPERTIES ENVIRONMENT MEMCUDA_BOARD=off)
 endfunction()
 
 add_subdirectory(cpu)

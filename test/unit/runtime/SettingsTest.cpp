@@ -27,6 +27,9 @@ TEST(Settings, ReadsEachVariable) {
   EXPECT_EQ(with("MEMCUDA_GPU_MEMORY", "3m").gpuMemory, 3 * MiB);
   EXPECT_EQ(with("MEMCUDA_GPU_MEMORY", "8G").gpuMemory, 8 * GiB);
   EXPECT_EQ(with("MEMCUDA_GPU_MEMORY", "8G").error, "");
+  EXPECT_TRUE(with("MEMCUDA_BOARD", "on").usesBoard);
+  EXPECT_FALSE(with("MEMCUDA_BOARD", "off").usesBoard);
+  EXPECT_EQ(with("MEMCUDA_BOARD", "/dev/shm/mine").boardFile, "/dev/shm/mine");
 }
 
 TEST(Settings, ABadValueNamesTheVariableAndWhatItAccepts) {
@@ -35,6 +38,7 @@ TEST(Settings, ABadValueNamesTheVariableAndWhatItAccepts) {
       {"MEMCUDA_CPU_SHARE", {"1.5", "-0.1", "nan", "half", "0,5"}},
       {"MEMCUDA_THREADS", {"0", "-1", "2.5", "99999999999"}},
       {"MEMCUDA_CHUNK_BYTES", {"0", "K", "-4K", "1T", "4 K"}},
+      {"MEMCUDA_BOARD", {"0", "OFF", "relative/board"}},
       {"MEMCUDA_GPU_MEMORY", {"lots", "99999999999999G"}}};
   for (const auto &[name, values] : cases)
     for (const char *value : values)

@@ -1,0 +1,2 @@
+target_sources(memcuda_core PRIVATE
+  Board.cpp CoreLoad.cpp GpuLoad.cpp Lookout.cpp Notice.cpp Sharing.cpp Workload.cpp)
