@@ -13,11 +13,26 @@ constexpr double splitOverhead = 150e-6;
 /// What a first run on the GPU may spend on memory, staging slots and loading the kernel.
 constexpr double gpuStart = 50e-3;
 
+/// A split's times vary more than one device's, so it must win clearly.
+double handicapOf(Devices devices) { return devices == Devices::Both ? 1.04 : 1; }
+
 } // namespace
 
 Load Load::partOf(double someBlocks) const {
   double part = someBlocks / blocks;
   return {someBlocks, threads, linkTime * part, stagingTime * part, canSplit};
+}
+
+double History::Record::fastest() const {
+  return std::ranges::min(std::span(latest).first(std::min<size_t>(runs, latest.size())));
+}
+
+double History::Record::typical() const {
+  if (runs < latest.size())
+    return fastest();
+  std::array sorted = latest;
+  std::ranges::sort(sorted);
+  return sorted[sorted.size() / 2];
 }
 
 double History::forecast(Devices devices, const Load &load, double cpuBlock) const {
@@ -35,47 +50,56 @@ double History::forecast(Devices devices, const Load &load, double cpuBlock) con
   if (gpuBlock && recordOf(Devices::Gpu).runs == 0)
     gpuAlone = *gpuBlock * load.blocks;
   double gpuShare = cpuWork / (gpuAlone * load.threads + cpuWork - load.stagingTime);
-  constexpr double notWorthwhile = 1.03;
-  return splitOverhead + notWorthwhile * std::min(gpuShare, 1.0) * gpuAlone;
+  return splitOverhead + std::min(gpuShare, 1.0) * gpuAlone;
 }
 
 double History::timeOn(Devices devices, const Load &load, double cpuBlock) const {
   const Record &record = recordOf(devices);
   if (record.runs == 0 || (devices == Devices::Both && !load.canSplit))
     return forecast(devices, load, cpuBlock);
-  size_t known = std::min<size_t>(record.runs, record.latest.size());
-  double best = std::ranges::min(std::span(record.latest).first(known)) * load.blocks;
+  double measured = record.typical() * load.blocks;
   if (record.runs > 1)
-    return best;
+    return measured;
   // A first run says little. On the CPU it may have touched fresh pages.
   if (devices == Devices::Cpu)
-    return std::min(best / 4, forecast(devices, load, cpuBlock));
-  return std::clamp(forecast(devices, load, cpuBlock), best - gpuStart, best);
+    return std::min(measured / 4, forecast(devices, load, cpuBlock));
+  return std::clamp(forecast(devices, load, cpuBlock), measured - gpuStart, measured);
 }
 
 Devices History::chooseWithGpu(const Load &load, double cpuBlock) const {
-  return timeOn(Devices::Both, load, cpuBlock) < timeOn(Devices::Gpu, load, cpuBlock)
-             ? Devices::Both
-             : Devices::Gpu;
+  double split = handicapOf(Devices::Both) * timeOn(Devices::Both, load, cpuBlock);
+  return split < timeOn(Devices::Gpu, load, cpuBlock) ? Devices::Both : Devices::Gpu;
+}
+
+bool History::deservesAnotherRun(Devices loser, const Load &load, double timeToBeat) const {
+  constexpr unsigned leastLaunches = 12;
+  constexpr double affordable = 0.01;
+  const Record &record = recordOf(loser);
+  if (record.runs == 0 || (loser == Devices::Both && !load.canSplit))
+    return false;
+  double scale = handicapOf(loser) * load.blocks;
+  // One good run does not move a median, so it gets the chance of a second.
+  if (record.launchesSince == 0)
+    return record.runs >= record.latest.size() && scale * record.last() < timeToBeat;
+  // Data and machines change, so a loser runs again once that is a small part of the time spent.
+  // One device alone is steady, and its slow runs were probably the machine's doing.
+  double hoped = scale * (loser == Devices::Both ? record.typical() : record.fastest());
+  return record.launchesSince >= leastLaunches &&
+         hoped - timeToBeat <= affordable * record.secondsSince;
 }
 
 Devices History::choose(const Load &load) const {
   if (!cpuBlock)
     return Devices::Gpu;
-  auto timeOf = [&](Devices devices) { return timeOn(devices, load, *cpuBlock); };
+  auto timeOf = [&](Devices devices) {
+    return handicapOf(devices) * timeOn(devices, load, *cpuBlock);
+  };
   Devices best = chooseWithGpu(load, *cpuBlock);
   if (timeOf(Devices::Cpu) <= timeOf(best))
     best = Devices::Cpu;
-
-  // Data and machines change, so a loser runs again once that is a small part of the time spent.
-  constexpr unsigned leastLaunches = 12;
-  constexpr double affordable = 0.01;
-  for (Devices loser : {Devices::Cpu, Devices::Gpu, Devices::Both}) {
-    const Record &record = recordOf(loser);
-    if (record.runs > 0 && record.launchesSince >= leastLaunches &&
-        timeOf(loser) - timeOf(best) <= affordable * record.secondsSince)
+  for (Devices loser : {Devices::Cpu, Devices::Gpu, Devices::Both})
+    if (loser != best && deservesAnotherRun(loser, load, timeOf(best)))
       return loser;
-  }
   return best;
 }
 

@@ -53,9 +53,15 @@ private:
     /// What the others have had since it last ran.
     unsigned launchesSince = 0;
     double secondsSince = 0;
+
+    /// Of those times. A first run is slow, so of two the faster is typical.
+    double typical() const;
+    double fastest() const;
+    double last() const { return latest[(runs - 1) % latest.size()]; }
   };
 
   double forecast(Devices devices, const Load &load, double cpuBlock) const;
+  bool deservesAnotherRun(Devices loser, const Load &load, double timeToBeat) const;
   const Record &recordOf(Devices devices) const { return records[static_cast<size_t>(devices)]; }
 
   std::array<Record, 3> records;

@@ -155,6 +155,41 @@ TEST(History, SettlesOnTheBestAndPaysLittleForDoubt) {
   }
 }
 
+TEST(History, IsNotMisledByASplitsLuckyRuns) {
+  History history;
+  history.cpuBlock = 60e-3 * pinned.threads / pinned.blocks;
+  constexpr double onGpu = 23e-3;
+  constexpr std::array splits = {21e-3, 33e-3, 30e-3};
+  constexpr int launches = 300;
+  double total = 0;
+  for (int launch = 0; launch < launches; ++launch) {
+    Devices choice = history.choose(pinned);
+    std::array seconds = {60e-3, onGpu, splits[history.runsOn(Devices::Both) % splits.size()]};
+    total += seconds[static_cast<size_t>(choice)];
+    history.record(choice, pinned, seconds[static_cast<size_t>(choice)]);
+  }
+  EXPECT_LT(total / launches, 1.03 * onGpu);
+}
+
+TEST(History, ASplitMustWinClearly) {
+  for (auto [split, wins] : {std::pair{22.6e-3, false}, {21e-3, true}}) {
+    History history;
+    choices(history, pinned, {60e-3, 23e-3, split}, 8);
+    EXPECT_EQ(choices(history, pinned, {60e-3, 23e-3, split}, 100)[2] > 50, wins);
+  }
+}
+
+TEST(History, OneSlowRunChangesNothingAndTwoAreSoonForgotten) {
+  constexpr std::array seconds = {60e-3, 23e-3, 26e-3};
+  History history;
+  choices(history, pinned, seconds, 8);
+  history.record(Devices::Gpu, pinned, 80e-3);
+  EXPECT_EQ(history.choose(pinned), Devices::Gpu);
+  history.record(Devices::Gpu, pinned, 80e-3);
+  EXPECT_EQ(history.choose(pinned), Devices::Both);
+  EXPECT_GT(choices(history, pinned, seconds, 40)[1], 24);
+}
+
 TEST(History, NeverTriesWhatCannotWin) {
   History slowCpu;
   EXPECT_EQ(choices(slowCpu, pinned, {5, 23e-3, 23e-3}, 100), (std::array{0, 100, 0}));
