@@ -1,4 +1,5 @@
 add_subdirectory(compiler)
+add_subdirectory(plan/warps)
 add_subdirectory(driver)
 add_subdirectory(plugin)
 add_subdirectory(package)
