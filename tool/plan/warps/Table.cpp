@@ -3,7 +3,7 @@
 #include "runtime/support/Text.h"
 
 #include <array>
-#include <chrono>
+#include <ctime>
 #include <iomanip>
 #include <ostream>
 #include <random>
@@ -19,45 +19,58 @@ struct Size {
   int instructions = 0;
 };
 
-/// Of one estimate, over the problems of one size.
-struct Totals {
+/// One way to estimate, on the problems of one size.
+struct Results {
+  std::vector<Estimate> estimates;
   int64_t cycles = 0;
+  /// Of processor time, which other programs disturb less than the clock's.
   double seconds = 0;
-
-  template <class Solve> Estimate add(const Solve &solve) {
-    auto start = std::chrono::steady_clock::now();
-    Estimate estimate = solve();
-    seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    cycles += estimate.cycles;
-    return estimate;
-  }
 };
 
 struct Row {
-  Totals pessimistic;
-  Totals unsearched;
-  Totals hybrid;
-  Totals exact;
-  /// Once the solver has failed to finish a problem, it is spared the others.
+  Results pessimistic;
+  Results unsearched;
+  Results hybrid;
+  Results exact;
   bool isSolved = true;
   /// The sum of the longest schedules that are known to exist.
   int64_t longest = 0;
 };
 
+template <class Solve>
+Results solveAll(const std::vector<WarpProblem> &problems, const Solve &solve) {
+  Results results;
+  results.estimates.reserve(problems.size());
+  std::clock_t start = std::clock();
+  for (const WarpProblem &problem : problems)
+    results.cycles += results.estimates.emplace_back(solve(problem)).cycles;
+  results.seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  return results;
+}
+
 Row measure(Size size, double solverSeconds, int64_t effort) {
+  std::vector<WarpProblem> problems(problemsOfEachSize);
+  for (unsigned seed = 0; seed < problemsOfEachSize; ++seed)
+    problems[seed] = seededProblem(size.warps, size.instructions, seed);
+
   Row row;
-  for (unsigned seed = 0; seed < problemsOfEachSize; ++seed) {
-    WarpProblem problem = seededProblem(size.warps, size.instructions, seed);
-    row.pessimistic.add([&] { return Estimate{scheduling::pessimisticCycles(problem)}; });
-    row.unsearched.add([&] { return hybridCycles(problem, 0); });
-    Estimate best = row.hybrid.add([&] { return hybridCycles(problem, effort); });
-    if (row.isSolved) {
-      Estimate exact = row.exact.add([&] { return exactCycles(problem, solverSeconds); });
-      row.isSolved = exact.isExact;
-      if (exact.isExact)
-        best = exact;
-    }
-    row.longest += best.isExact ? best.cycles : reachedCycles(problem);
+  row.pessimistic = solveAll(problems, [](const WarpProblem &problem) {
+    return Estimate{scheduling::pessimisticCycles(problem)};
+  });
+  row.unsearched =
+      solveAll(problems, [](const WarpProblem &problem) { return hybridCycles(problem, 0); });
+  row.hybrid =
+      solveAll(problems, [&](const WarpProblem &problem) { return hybridCycles(problem, effort); });
+  // Once the solver has failed to finish a problem, it is spared the others.
+  row.exact = solveAll(problems, [&](const WarpProblem &problem) {
+    Estimate exact = exactCycles(problem, row.isSolved ? solverSeconds : 0);
+    row.isSolved = exact.isExact;
+    return exact;
+  });
+
+  for (size_t index = 0; index < problems.size(); ++index) {
+    Estimate best = (row.isSolved ? row.exact : row.hybrid).estimates[index];
+    row.longest += best.isExact ? best.cycles : reachedCycles(problems[index]);
   }
   return row;
 }
@@ -69,14 +82,14 @@ std::string percentText(int64_t part, int64_t whole) {
 }
 
 void printRow(std::ostream &out, Size size, const Row &row) {
-  auto meanTime = [](const Totals &totals) {
-    return timeText(totals.seconds / problemsOfEachSize);
+  auto meanTime = [](const Results &results) {
+    return timeText(results.seconds / problemsOfEachSize);
   };
   int64_t gap = row.pessimistic.cycles - row.longest;
   out << "| " << size.warps << " x " << size.instructions;
-  for (const Totals &totals : {row.pessimistic, row.unsearched, row.hybrid})
-    out << " | +" << percentText(totals.cycles - row.longest, row.longest) << " in "
-        << meanTime(totals);
+  for (const Results &results : {row.pessimistic, row.unsearched, row.hybrid})
+    out << " | +" << percentText(results.cycles - row.longest, row.longest) << " in "
+        << meanTime(results);
   out << " | " << (row.isSolved ? meanTime(row.exact) : "unfinished") << " | "
       << (row.isSolved ? "" : "at least ")
       << percentText(row.pessimistic.cycles - row.hybrid.cycles, gap) << " |\n"
