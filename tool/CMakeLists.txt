@@ -1,5 +1,6 @@
 add_subdirectory(compiler)
 add_subdirectory(plan/warps)
 add_subdirectory(driver)
+add_subdirectory(plan)
 add_subdirectory(plugin)
 add_subdirectory(package)

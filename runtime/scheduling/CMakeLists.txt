@@ -1,0 +1,6 @@
+# Pure code, which memcuda-plan shares with the runtime.
+add_library(memcuda_scheduling OBJECT
+  Calendar.cpp Draft.cpp EarliestFinish.cpp Graph.cpp ListScheduling.cpp LowerBound.cpp PlanFile.cpp
+  Traffic.cpp TwoProcessors.cpp)
+target_link_libraries(memcuda_scheduling PUBLIC memcuda_options PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(memcuda_runtime PRIVATE memcuda_scheduling)
