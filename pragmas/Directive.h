@@ -97,14 +97,16 @@ struct LaunchDirective : Directive {
 };
 
 struct ResidencyDirective : Directive {
-  enum class Kind { Data, Map, Unmap, Update, UseDevice };
+  enum class Kind { Data, Map, Unmap, Update, UseDevice, Tasks };
 
   Kind kind = Kind::Data;
   llvm::StringRef name;
   std::vector<Section> sections;
 
   /// Whether it applies to the statement after it. The others are statements themselves.
-  bool takesStatement() const { return kind == Kind::Data || kind == Kind::UseDevice; }
+  bool takesStatement() const {
+    return kind == Kind::Data || kind == Kind::UseDevice || kind == Kind::Tasks;
+  }
   bool keeps() const { return kind == Kind::Data || kind == Kind::Map; }
 };
 

@@ -88,6 +88,8 @@ public:
       return parseResidency(Kind::UseDevice, tokens, useDeviceClauses, Intent::Written);
     if (name == "pinned")
       return parsePinned(tokens);
+    if (name == "tasks")
+      return parseTasks(tokens);
     if (name.empty())
       error(place.location, "expected a directive, such as 'launch', after '#pragma memcuda'");
     else if (llvm::is_contained(names, name))
@@ -179,6 +181,13 @@ private:
       error(tokens[1].getLocation(), "'pinned' takes no clauses; it applies to the allocation in "
                                      "the declaration or assignment after it");
     return {place};
+  }
+
+  ResidencyDirective parseTasks(Tokens tokens) {
+    if (tokens.size() > 1)
+      error(tokens[1].getLocation(),
+            "'tasks' takes no clauses; the launches' footprints say what depends on what");
+    return {place, ResidencyDirective::Kind::Tasks, directiveName};
   }
 
   /// Takes a list in parentheses from the front of `tokens`, if one is there.

@@ -37,8 +37,16 @@ StringRef roleName(Intent intent) {
   }
 }
 
+StringRef scopeClassOf(Kind kind) {
+  if (kind == Kind::Tasks)
+    return "Tasks";
+  return kind == Kind::Data ? "Region" : "DeviceUse";
+}
+
 std::string rangesObject(const ResidencyFacts &facts, const TokenStream &stream) {
   const ResidencyDirective &directive = *facts.directive;
+  if (directive.kind == Kind::Tasks)
+    return abiName("Site") + siteText(facts.where, directive.name);
   std::string text = formatv("{0}({1})", abiName("Ranges"), siteText(facts.where, directive.name));
   for (const auto &[section, known] : llvm::zip_equal(directive.sections, facts.sections))
     text += formatv(".add({0}::{1}, {2}, {3})", abiName("Role"), roleName(section.intent),
@@ -86,8 +94,8 @@ void rewriteDirective(const ResidencyFacts &facts, size_t number, const TokenStr
 
   std::string scope = formatv("memcudaScope{0}", number);
   std::string opening =
-      formatv("{{ {0} {1}({2}{3});", abiName(directive.kind == Kind::Data ? "Region" : "DeviceUse"),
-              scope, ranges, facts.unreadAfterwards ? ", " + abiName("Afterwards::Unread") : "");
+      formatv("{{ {0} {1}({2}{3});", abiName(scopeClassOf(directive.kind)), scope, ranges,
+              facts.unreadAfterwards ? ", " + abiName("Afterwards::Unread") : "");
   for (const auto &[section, access] : llvm::enumerate(facts.accesses))
     opening += translate(access, scope, section, stream, edits);
   if (!facts.isInstantiated)

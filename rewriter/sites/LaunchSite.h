@@ -34,6 +34,8 @@ struct PointerArgument {
   abi::SourceLine where;
   /// The sections of no argument, into which pointers that the kernel loads from it may point.
   std::string targets;
+  /// A variable that it points into, and that ends before the `tasks` statement around it does.
+  std::string shortLivedOwner;
 };
 
 /// One instantiation of a launch; a launch outside a template has one.

@@ -154,6 +154,34 @@ const Section *findKeptSection(const ProgramIndex &index, ArrayRef<TracedDirecti
   return nullptr;
 }
 
+std::string findShortLivedOwner(const ProgramIndex &index, ArrayRef<TracedDirective> directives,
+                                const Stmt &launch, const Origins &pointer) {
+  const SourceManager &sources = index.context().getSourceManager();
+  const Stmt *region = nullptr;
+  for (const TracedDirective &traced : directives)
+    if (traced.statement.directive->kind == Kind::Tasks &&
+        index.encloses(*traced.statement.whole, launch))
+      region = traced.statement.whole;
+  // Any directive that names the data waits for its tasks.
+  auto waitsForIt = [&](const TracedDirective &traced) {
+    return index.mayRunWithin(*region, *traced.statement.whole) &&
+           (traced.statement.directive->kind == Kind::Tasks
+                ? traced.statement.whole != region
+                : llvm::any_of(traced.sections, [&](const TracedPointer &section) {
+                    return section.origins.meets(pointer);
+                  }));
+  };
+  if (!region || llvm::any_of(directives, waitsForIt))
+    return {};
+  for (const OwnerOrigin &owner : pointer.owners)
+    if (const VarDecl *variable = owner.variable;
+        variable && variable->hasLocalStorage() && !variable->getType()->isReferenceType() &&
+        !variable->getType()->isPointerType() &&
+        sources.isPointWithin(variable->getLocation(), region->getBeginLoc(), launch.getEndLoc()))
+      return variable->getNameAsString();
+  return {};
+}
+
 void renameCaptures(HostFacts &facts) {
   for (CaptureList &list : facts.captureLists) {
     SmallVector<StringRef> names = llvm::to_vector(llvm::split(list.names, ", "));

@@ -22,6 +22,11 @@ const Section *findKeptSection(const ProgramIndex &index,
                                llvm::ArrayRef<TracedDirective> directives,
                                const clang::Stmt &launch, const Origins &pointer);
 
+/// The variable that holds a launch's data, if it is declared in the `tasks` statement around it.
+std::string findShortLivedOwner(const ProgramIndex &index,
+                                llvm::ArrayRef<TracedDirective> directives,
+                                const clang::Stmt &launch, const Origins &pointer);
+
 /// Has the lists of captures name what stands in for the pointers of a `use_device`.
 void renameCaptures(HostFacts &facts);
 

@@ -172,11 +172,12 @@ private:
     for (const auto &[number, pointer] : llvm::enumerate(traced.pointers)) {
       auto [bound, text] = boundOf(traced, number);
       SourceLocation written = pointer.argument->getBeginLoc();
-      instance.pointers.push_back({pointer.parameter, pointer.offset, pointer.spelling, bound, text,
-                                   written.isValid()
-                                       ? sourceLineOf(index.context().getSourceManager(), written)
-                                       : launch.site.where,
-                                   targetsOf(traced, number)});
+      instance.pointers.push_back(
+          {pointer.parameter, pointer.offset, pointer.spelling, bound, text,
+           written.isValid() ? sourceLineOf(index.context().getSourceManager(), written)
+                             : launch.site.where,
+           targetsOf(traced, number),
+           findShortLivedOwner(index, residency, *traced.call, traced.arguments[number].origins)});
     }
     return instance;
   }

@@ -277,6 +277,12 @@ void warnAboutLaunches(const std::string &file, const HostRewrite &host, const D
                                : "this launch will fail, because nvcc and Clang disagree about the "
                                  "name or the parameters of '") +
                               instance.kernelName + "'");
+      for (const PointerArgument &argument : instance.pointers)
+        if (!argument.shortLivedOwner.empty() && said.insert(argument.shortLivedOwner).second)
+          diagnostics.print(argument.where, SourceMgr::DK_Warning,
+                            "'" + argument.shortLivedOwner +
+                                "' ends before this task is sure to; declare it before '#pragma "
+                                "memcuda tasks', or wait for it with 'update host'");
       if (!index || site.onCpu)
         continue;
       const abi::KernelTable &table = unit->table().kernels[*index];

@@ -7,6 +7,7 @@
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Registry.h"
 #include "runtime/support/Process.h"
+#include "runtime/tasks/Tasks.h"
 
 #include <memcuda/error.h>
 
@@ -43,6 +44,7 @@ struct Request {
   }
 
   cudaError_t launchPlainly(cudaStream_t stream) const {
+    tasks::beforeGpuWork();
     return hooks::usesCuda() ? real(function, grid, block, arguments, sharedBytes, stream)
                              : refusePlainLaunch();
   }
@@ -94,7 +96,7 @@ std::optional<cudaError_t> launchUnchanged(const Request &request, const abi::Cl
   const Kernel *kernel = registry::findKernel(request.function);
   if (!kernel)
     return request.launchPlainly(clauses.stream);
-  if (reachesHostMemory(*kernel->table, request.arguments))
+  if (tasks::isCollecting() || reachesHostMemory(*kernel->table, request.arguments))
     return std::nullopt;
   if (!hooks::usesCuda())
     return launchWithoutGpu(request, clauses, *kernel);

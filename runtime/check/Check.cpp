@@ -5,6 +5,7 @@
 #include "runtime/check/LaunchCheck.h"
 #include "runtime/filter/Filter.h"
 #include "runtime/support/Settings.h"
+#include "runtime/tasks/Tasks.h"
 
 #include <cerrno>
 #include <cstring>
@@ -72,6 +73,21 @@ void readFaulted(Address byte, Address instruction) {
     hostOverwrites(watch::pagesAround(read));
   else
     hostReads(read, instruction);
+}
+
+/// The host is free to use what a footprint only may cover.
+void watchTask(const abi::RangeList &region, const Launch &launch) {
+  KeptData &data = checker->keptData;
+  const Footprint &whole = launch.footprints->whole();
+  for (size_t index = 0; index < whole.size(); ++index) {
+    const PointerFootprint &pointer = whole[index];
+    ByteSet bytes =
+        pointer.isLoose || launch.call.filter ? pointer.sure : pointer.read | pointer.written();
+    data.add(region.site,
+             {abi::Role::Keep, launch.call.kernel->table->pointers[index].name.c_str(),
+              launch.arguments.pointers[index].value},
+             bytes - data.all(), &region);
+  }
 }
 
 } // namespace
@@ -183,11 +199,23 @@ void transfer(const Transfer &transfer, const std::function<void()> &work) {
 void launch(const Launch &launch) {
   RuntimeAccess access;
   std::unique_lock lock(checker->mutex);
+  if (tasks::isCollecting() && launch.footprints)
+    watchTask(*tasks::identityOfRegion(), launch);
   LaunchCheck check(checker->keptData, launch);
   // Launches of different threads may wait for each other.
   if (!check.reachesKeptData())
     lock.unlock();
   check.run();
+}
+
+void endTasks(const abi::RangeList &region, const ByteSet &bytes) {
+  RuntimeAccess access;
+  std::scoped_lock lock(checker->mutex);
+  KeptData &data = checker->keptData;
+  ByteSet ended = data.keptBy(region) & bytes;
+  data.reportVanished(ended, "the end of its tasks");
+  data.reportChangedUnderTasks(region.site, data.changedByHost(ended));
+  data.forget(ended);
 }
 
 } // namespace memcuda::check

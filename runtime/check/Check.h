@@ -67,4 +67,7 @@ struct Launch {
 /// Earlier work in the launch's stream is complete.
 void launch(const Launch &launch);
 
+/// A `tasks` statement is watched as if it kept its launches' data, until it gives that back.
+void endTasks(const abi::RangeList &region, const ByteSet &bytes);
+
 } // namespace memcuda::check

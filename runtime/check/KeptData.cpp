@@ -98,6 +98,14 @@ void KeptData::forget(const ByteSet &bytes) {
   heap::setKept(kept);
 }
 
+ByteSet KeptData::keptBy(const abi::RangeList &region) const {
+  std::vector<ByteSet> parts;
+  for (const Keep &keep : keeps)
+    if (keep.region == &region)
+      parts.push_back(keep.bytes);
+  return unite(std::move(parts));
+}
+
 ByteSet KeptData::changedByHost(const ByteSet &bytes) const {
   ByteSet changed = shadow.changedAmong(onGpu(bytes));
   // A graph's launches are not checked, and their results come home at any time.
@@ -204,6 +212,13 @@ void KeptData::reportMissingUpdateHost(const ByteSet &bytes, Address code,
         report(start + end);
     }
   }
+}
+
+void KeptData::reportChangedUnderTasks(const abi::Site &tasks, const ByteSet &bytes) const {
+  if (bytes.empty() || !isNew("tasks " + placeText(tasks)))
+    return;
+  report(placeText(tasks) + ": 'tasks': missing 'update host': the host has changed " +
+         describe(*bytes.begin()) + ", which a task may still have been using");
 }
 
 void KeptData::reportFreed(const ByteSet &bytes, const std::string &how) {

@@ -26,6 +26,7 @@ public:
   /// Ends every directive's hold on `bytes`.
   void forget(const ByteSet &bytes);
 
+  ByteSet keptBy(const abi::RangeList &region) const;
   /// Those that the GPU has a copy of, and that the host has changed since.
   ByteSet changedByHost(const ByteSet &bytes) const;
   /// Those that the GPU has written, and that the host has neither fetched nor overwritten.
@@ -55,6 +56,7 @@ public:
   /// of what the same writer left in that array is no longer watched.
   void reportMissingUpdateHost(const ByteSet &bytes, Address code,
                                const std::function<std::string()> &describeUse);
+  void reportChangedUnderTasks(const abi::Site &tasks, const ByteSet &bytes) const;
   /// They are then forgotten.
   void reportFreed(const ByteSet &bytes, const std::string &how);
   /// Looks for what has gone unnoticed: pages among `bytes` that are no longer mapped, and arrays

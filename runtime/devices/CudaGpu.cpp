@@ -122,6 +122,7 @@ public:
   }
 
   std::unique_ptr<Queue> makeQueue() override { return makeCudaQueue(*this); }
+  std::unique_ptr<Queue> makeLane(bool isUrgent) override { return makeCudaLane(*this, isUrgent); }
   std::unique_ptr<Queue> queueOf(ProgramStream stream) override {
     return makeCudaQueue(*this, stream);
   }
@@ -296,9 +297,15 @@ bool CudaGpu::prepareCopy(const KernelCall &call, std::string_view suffix) {
 
 } // namespace
 
-RelaxedCapture::RelaxedCapture() { succeeded(cudaThreadExchangeStreamCaptureMode(&mode)); }
+RelaxedCapture::RelaxedCapture(bool isNeeded) : isNeeded(isNeeded) {
+  if (isNeeded)
+    succeeded(cudaThreadExchangeStreamCaptureMode(&mode));
+}
 
-RelaxedCapture::~RelaxedCapture() { succeeded(cudaThreadExchangeStreamCaptureMode(&mode)); }
+RelaxedCapture::~RelaxedCapture() {
+  if (isNeeded)
+    succeeded(cudaThreadExchangeStreamCaptureMode(&mode));
+}
 
 bool succeeded(cudaError_t status) {
   if (status != cudaSuccess)

@@ -17,12 +17,13 @@ void checkCuda(cudaError_t status, const char *doing);
 /// Lets this thread make any CUDA call while some stream is being captured, until its end.
 class RelaxedCapture {
 public:
-  RelaxedCapture();
+  explicit RelaxedCapture(bool isNeeded = true);
   ~RelaxedCapture();
   RelaxedCapture(const RelaxedCapture &) = delete;
   RelaxedCapture &operator=(const RelaxedCapture &) = delete;
 
 private:
+  bool isNeeded;
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
 };
 

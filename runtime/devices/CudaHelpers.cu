@@ -2,6 +2,11 @@
 
 #include <algorithm>
 
+// The wrapper would take these for the program's launches, and make them wait for its tasks.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker chooses this name.
+extern "C" cudaError_t __real_cudaLaunchKernel(const void *, dim3, dim3, void **, size_t,
+                                               cudaStream_t);
+
 // CUDA 12 also compiles for GPUs that lack the attribute.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
 #define UNCOPIED
@@ -73,8 +78,8 @@ cudaError_t launch(void (*kernel)(Segments<capacity>), const SegmentBatch &batch
     longest = std::max(longest, batch.segments[index].bytes);
   size_t blocks = std::min((longest - 1) / (bytesPerThread * threadsPerBlock) + 1, mostBlocks);
   void *arguments[] = {const_cast<Segment *>(batch.segments)};
-  return cudaLaunchKernel(reinterpret_cast<const void *>(kernel), dim3(blocks, batch.count),
-                          threadsPerBlock, arguments, 0, stream);
+  return __real_cudaLaunchKernel(reinterpret_cast<const void *>(kernel), dim3(blocks, batch.count),
+                                 threadsPerBlock, arguments, 0, stream);
 }
 
 constexpr unsigned rowsPerBlock = 64;
@@ -149,9 +154,9 @@ cudaError_t launch(void (*kernel)(RowBundle), RowBundle bundle, cudaStream_t str
   constexpr unsigned cellsPerBlock = 4 * threadsPerBlock;
   unsigned groups = (bundle.count - 1) / rowsPerBlock + 1;
   void *arguments[] = {&bundle};
-  return cudaLaunchKernel(reinterpret_cast<const void *>(kernel),
-                          dim3(groups, bundle.cellCount / groups / cellsPerBlock + 1),
-                          threadsPerBlock, arguments, 0, stream);
+  return __real_cudaLaunchKernel(reinterpret_cast<const void *>(kernel),
+                                 dim3(groups, bundle.cellCount / groups / cellsPerBlock + 1),
+                                 threadsPerBlock, arguments, 0, stream);
 }
 
 } // namespace

@@ -102,9 +102,9 @@ private:
 
 class CudaQueue : public Queue {
 public:
-  explicit CudaQueue(Functions &functions) : functions(functions), owned(true) {
-    checkCuda(__real_cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
-              "creating a stream");
+  CudaQueue(Functions &functions, unsigned flags, int priority)
+      : functions(functions), owned(true) {
+    checkCuda(__real_cudaStreamCreateWithPriority(&stream, flags, priority), "creating a stream");
   }
   CudaQueue(Functions &functions, cudaStream_t stream) : functions(functions), stream(stream) {}
   ~CudaQueue() override {
@@ -266,7 +266,11 @@ void CudaMarker::wait() {
 }
 
 std::unique_ptr<Queue> makeCudaQueue(Functions &functions) {
-  return std::make_unique<CudaQueue>(functions);
+  return std::make_unique<CudaQueue>(functions, cudaStreamNonBlocking, 0);
+}
+
+std::unique_ptr<Queue> makeCudaLane(Functions &functions, bool isUrgent) {
+  return std::make_unique<CudaQueue>(functions, cudaStreamDefault, isUrgent ? -1 : 0);
 }
 
 std::unique_ptr<Queue> makeCudaQueue(Functions &functions, ProgramStream stream) {

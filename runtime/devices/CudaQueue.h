@@ -39,5 +39,6 @@ public:
 /// A queue with a stream of its own.
 std::unique_ptr<Queue> makeCudaQueue(Functions &functions);
 std::unique_ptr<Queue> makeCudaQueue(Functions &functions, ProgramStream stream);
+std::unique_ptr<Queue> makeCudaLane(Functions &functions, bool isUrgent);
 
 } // namespace memcuda

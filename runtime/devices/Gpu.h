@@ -131,6 +131,9 @@ public:
   /// The same for memory that may be read-only, or not fit to be pinned.
   virtual Pinning pinProgramMemory(std::span<std::byte> memory, bool isWritten) = 0;
   virtual std::unique_ptr<Queue> makeQueue() = 0;
+  /// A queue for the program's kernels, which takes turns with the legacy stream as the program's
+  /// own streams do. Blocks in an urgent one start before those that wait in others.
+  virtual std::unique_ptr<Queue> makeLane(bool /*isUrgent*/) { return makeQueue(); }
 
   /// A queue whose work goes into one of the program's streams.
   virtual std::unique_ptr<Queue> queueOf(ProgramStream stream) = 0;

@@ -13,6 +13,6 @@ decltype(cudaMemcpyAsync) __real_cudaMemcpyAsync;
 decltype(cudaMemcpy2DAsync) __real_cudaMemcpy2DAsync;
 decltype(cudaMemcpyFromSymbolAsync) __real_cudaMemcpyFromSymbolAsync;
 decltype(cudaMemsetAsync) __real_cudaMemsetAsync;
-decltype(cudaStreamCreateWithFlags) __real_cudaStreamCreateWithFlags;
+decltype(cudaStreamCreateWithPriority) __real_cudaStreamCreateWithPriority;
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -155,12 +155,12 @@ void Executor::run(Job &job, int64_t bytes) {
 }
 
 Executor::Running::Running(Executor &executor, std::shared_ptr<const PlanRun> started,
-                           Station &station)
+                           Station &station, bool takesTurns)
     : workers(executor.workers), run(std::move(started)), job(actionsOf(*run), &station) {
   noteRoute(*run, trace::Route::Pipeline);
   addSteps(job, run->plan);
   workers.expectStaging(run->bytesMoved());
-  workers.start(job);
+  workers.start(job, takesTurns);
 }
 
 Executor::Running::~Running() {

@@ -32,6 +32,8 @@ public:
   /// For a job that fills the workers' idle time. `join` helps with it, and throws its failure.
   void start(Job &job) { workers.start(job); }
   void join(Job &job) { workers.join(job, nullptr); }
+  Job::Progress progressOf(const Job &job) { return workers.progressOf(job); }
+  bool fillOnce(Job &job) { return workers.fillOnce(job); }
 
   /// For a job whose tasks add more, through `change`, and move up to about `bytes`. It ends as
   /// `execute` does.
@@ -41,7 +43,9 @@ public:
   /// A plan that the workers carry out while its caller prepares the next.
   class Running {
   public:
-    Running(Executor &executor, std::shared_ptr<const PlanRun> run, Station &station);
+    /// Unless it `takesTurns`, it goes before the plans that are started after it.
+    Running(Executor &executor, std::shared_ptr<const PlanRun> run, Station &station,
+            bool takesTurns = false);
     /// Waits too, but drops a failure.
     ~Running();
     Running(const Running &) = delete;
@@ -49,6 +53,8 @@ public:
 
     /// As the end of `execute`. Only once.
     void finish();
+    /// Any thread may ask.
+    Job::Progress progress() const { return workers.progressOf(job); }
 
   private:
     Workers &workers;

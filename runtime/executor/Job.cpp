@@ -60,6 +60,12 @@ size_t Job::readyTasks() const {
   return failure ? 0 : readyOnGpu.size() + readyOnHost.size() + readyBriefs.size() + fillers;
 }
 
+Job::Progress Job::progress() const {
+  if (isOver())
+    return failure ? Progress::Failed : Progress::Done;
+  return readyTasks() > 0 ? Progress::Starting : Progress::AllStarted;
+}
+
 WorkId Job::takeGpuTask() {
   WorkId id = readyOnGpu.top().second;
   readyOnGpu.pop();

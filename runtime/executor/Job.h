@@ -49,6 +49,8 @@ public:
     std::function<Filling(unsigned thread)> fill;
   };
 
+  enum class Progress { Starting, AllStarted, Done, Failed };
+
   /// `station` may be null if no task uses a GPU.
   Job(Actions actions, Station *station) : actions(std::move(actions)), station(station) {}
 
@@ -72,6 +74,7 @@ public:
 
   unsigned hostTasksRunning() const { return runningOnHost; }
   bool isOver() const { return running == 0 && readyTasks() == 0; }
+  Progress progress() const;
 
   const Actions actions;
   Station *const station;

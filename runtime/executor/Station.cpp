@@ -45,6 +45,20 @@ const Station::DirectQueues &Station::directQueuesOf(const Seat &seat) {
   return queues;
 }
 
+std::shared_ptr<Queue> Station::takeLane(bool isUrgent) {
+  std::vector<std::unique_ptr<Queue>> &idle = idleLanes[isUrgent ? 1 : 0];
+  std::unique_lock lock(laneMutex);
+  if (idle.empty())
+    idle.push_back(gpu->makeLane(isUrgent));
+  Queue *lane = idle.back().release();
+  idle.pop_back();
+  lock.unlock();
+  return {lane, [this, &idle](Queue *dropped) {
+            std::scoped_lock returning(laneMutex);
+            idle.emplace_back(dropped);
+          }};
+}
+
 bool Station::hasStreamWork() {
   std::scoped_lock lock(streamMutex);
   return streamEnds && !streamEnds->isIdle();

@@ -78,6 +78,8 @@ struct Station {
   std::optional<Seat> takeSeat();
   Slot &slotOf(const Seat &seat) { return callerRing[seat.number * slotsPerStager]; }
   const DirectQueues &directQueuesOf(const Seat &seat);
+  /// A queue for tasks' kernels. It goes back to `idleLanes` when it is dropped.
+  std::shared_ptr<Queue> takeLane(bool isUrgent);
   /// Waits for all `async` launches.
   void finishStreamWork();
   bool hasStreamWork();
@@ -89,6 +91,12 @@ struct Station {
   Ring callerRing;
   std::array<std::mutex, callerSeats> seatOwners;
   std::array<DirectQueues, callerSeats> directQueues;
+
+  std::mutex laneMutex;
+  /// The ordinary ones and the urgent ones.
+  std::array<std::vector<std::unique_ptr<Queue>>, 2> idleLanes;
+  /// As tasks have lately found it, in bytes a second: to the GPU, and from it.
+  std::array<std::atomic<double>, 2> linkRates = {20e9, 20e9};
 
   /// Shared by all `async` launches. A slot needs no owner, since its queue keeps its users apart.
   std::mutex streamMutex;

@@ -64,6 +64,7 @@ public:
   }
 
   void wake() { alarm.ring(); }
+  bool fillOnce() { return fill(); }
 
   const unsigned number = 0;
 
@@ -357,8 +358,15 @@ void Workers::run(Job &job, const Station::Seat *seat) {
   join(job, seat);
 }
 
-void Workers::start(Job &job) {
-  job.takesTurns = false;
+Job::Progress Workers::progressOf(const Job &job) {
+  Lock lock(mutex);
+  return job.progress();
+}
+
+bool Workers::fillOnce(Job &job) { return Worker(*this, job, nullptr).fillOnce(); }
+
+void Workers::start(Job &job, bool takesTurns) {
+  job.takesTurns = takesTurns;
   add(job, /*recruits=*/true);
 }
 

@@ -23,8 +23,13 @@ public:
   void run(Job &job, const Station::Seat *seat = nullptr);
 
   /// The same in two parts, between which the pool works on the job alone.
-  void start(Job &job);
+  void start(Job &job, bool takesTurns = false);
   void join(Job &job, const Station::Seat *seat);
+
+  /// For a caller that attends to several jobs which it has started, and so cannot join one.
+  Job::Progress progressOf(const Job &job);
+  /// Does one piece of a job's filling. Returns false if it needs no more threads.
+  bool fillOnce(Job &job);
 
   /// Lets one of a job's tasks add more to it.
   void extend(Job &job, const std::function<void()> &change);

@@ -13,6 +13,7 @@ public:
     for (const Pattern &pattern : patterns) {
       Cover covered = cover(located(pattern));
       spansGaps = spansGaps || covered.spansGaps;
+      fillsGaps = fillsGaps || !covered.isExact;
       ranges.insert(ranges.end(), covered.bytes.begin(), covered.bytes.end());
     }
     return ByteSet(std::move(ranges));
@@ -45,6 +46,7 @@ public:
   }
 
   bool spansGaps = false;
+  bool fillsGaps = false;
 
 private:
   Pattern located(Pattern pattern) const {
@@ -78,6 +80,7 @@ CodeFootprint locate(const Derived &derived, Address base, Detail detail) {
     result.doubtful =
         !((result.read | result.unsure) - collect.covering(derived.reads.exact) - result.sure)
              .empty();
+  result.fillsGaps = collect.fillsGaps;
   result.hasAtomics = !updated.empty() || derived.updates.unbounded;
 
   result.readsAnywhere = derived.reads.unbounded || derived.updates.unbounded;
@@ -101,6 +104,7 @@ CodeFootprint unite(std::vector<CodeFootprint> parts) {
     all.certainReads = hull(all.certainReads, part.certainReads);
     all.certainWrites = hull(all.certainWrites, part.certainWrites);
     all.doubtful |= part.doubtful;
+    all.fillsGaps |= part.fillsGaps;
     all.hasAtomics |= part.hasAtomics;
     all.readsAnywhere |= part.readsAnywhere;
     all.writesAnywhere |= part.writesAnywhere;

@@ -15,6 +15,8 @@ struct CodeFootprint {
   ByteRange certainReads;
   ByteRange certainWrites;
   bool doubtful = false;
+  /// Whether the sets have gaps of a pattern in them.
+  bool fillsGaps = false;
   bool hasAtomics = false;
 
   /// Whether it may also read, or write, anywhere.

@@ -80,6 +80,7 @@ PointerFootprint footprintOf(CodeFootprint code, const HostPointer &pointer, Cla
                              .hasAtomics = code.hasAtomics,
                              .indirect = code.indirect};
   ByteRange derivedHull = result.hullOfSets();
+  result.isLoose = code.doubtful || code.fillsGaps || code.readsAnywhere || code.writesAnywhere;
 
   if (pointer.sections.empty() && pointer.allocation.empty()) {
     result.unbounded = code.unbounded;
@@ -106,7 +107,10 @@ PointerFootprint footprintOf(CodeFootprint code, const HostPointer &pointer, Cla
     code.guessedWrites |= clauses.writable.empty() ? limit : clauses.writable;
   result.read &= limit;
   result.read -= clauses.promised - clauses.readable;
+  size_t ranges = result.read.rangeCount();
   closeShortGaps(result.read, gaps);
+  result.isLoose =
+      (result.isLoose && pointer.sections.empty()) || result.read.rangeCount() < ranges;
   result.sure |= code.guessedWrites & clauses.promised;
   result.sure &= limit;
   result.unsure |= code.guessedWrites;

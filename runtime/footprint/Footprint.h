@@ -47,6 +47,8 @@ struct PointerFootprint {
   /// Whether some of `read` and `unsure` is a guess that no clause or allocation vouches for. Such
   /// memory need not exist.
   bool doubtful = false;
+  /// Whether `read` and `unsure` may have bytes that the program does not take for the kernel's.
+  bool isLoose = false;
   /// Whether a certain access lies outside the clauses or the allocation.
   bool readsOutside = false;
   bool writesOutside = false;

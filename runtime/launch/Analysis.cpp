@@ -44,7 +44,7 @@ void Analysis::analyse(const std::function<void()> &waitForEarlierWork) {
     widenIfScattered(*footprints, clauses);
 }
 
-void Analysis::analyseForGraph() {
+void Analysis::analyseWithoutValues() {
   trace::Span span(trace::Activity::Analysis);
   arguments.bindAllocations();
   arguments.bindSections();

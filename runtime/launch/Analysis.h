@@ -15,7 +15,7 @@ public:
   /// Derives and checks the footprints. It calls `waitForEarlierWork` before it reads memory.
   void analyse(const std::function<void()> &waitForEarlierWork);
   /// The same for a launch that runs later, so that no value in memory means anything yet.
-  void analyseForGraph();
+  void analyseWithoutValues();
   /// These pointers no longer get footprints, and the GPU is given their own values.
   void leaveInPlace(const std::vector<bool> &pointers);
 

@@ -10,8 +10,9 @@ void watchForExit();
 
 /// Whether this thread began a launch after another had started to exit.
 bool isLockedOut();
+bool isExiting();
 
-/// Around a launch.
+/// Around a launch. They nest.
 class Use {
 public:
   Use();

@@ -16,7 +16,9 @@
 #include "runtime/memory/RangeLock.h"
 #include "runtime/residency/Residency.h"
 #include "runtime/residency/ThisThread.h"
+#include "runtime/support/Failure.h"
 #include "runtime/support/Process.h"
+#include "runtime/tasks/Tasks.h"
 #include "runtime/trace/Review.h"
 
 #include <memcuda/error.h>
@@ -44,7 +46,7 @@ public:
       waitForEarlierWork();
     checkNullPointers(call, analysis.arguments);
     if (isCaptured) {
-      analysis.analyseForGraph();
+      analysis.analyseWithoutValues();
       return gpu.capture();
     }
     analysis.analyse([&] { waitForEarlierWork(); });
@@ -246,9 +248,7 @@ void launchCall(const abi::Clauses &clauses, const KernelCall &call, SiteRecord 
       return;
   }
   // Allocating and waiting would end another thread's capture, which a plain launch leaves alone.
-  std::optional<RelaxedCapture> relaxed;
-  if (gpuMode() == GpuMode::Cuda)
-    relaxed.emplace();
+  RelaxedCapture relaxed(gpuMode() == GpuMode::Cuda);
   if (!runsAhead && !settings().check &&
       (replay(clauses, call, site, hints.endsStay || hints.endsRegion, counters) ||
        replayTiny(clauses, call, site, counters)))
@@ -278,6 +278,19 @@ void waitBeforeCheckedFilter(ProgramStream stream) {
 
 } // namespace
 
+void launchAndWait(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site,
+                   Hints hints) {
+  Counters counters;
+  std::exception_ptr failure = failureOf([&] {
+    launchCall(clauses, call, site, counters, hints);
+    if (counters.blocksOnGpu > 0)
+      Machine::get().currentGpu()->gpu->waitForStream(clauses.stream);
+  });
+  site.add(counters);
+  if (failure)
+    std::rethrow_exception(failure);
+}
+
 void launchAnnotated(const abi::Clauses &clauses, const void *function, const Shape &shape,
                      void **arguments) {
   SiteRecord &site = recordOf(clauses.site);
@@ -295,7 +308,10 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
     residency::refusePerBlockCode();
     cudaend::Use use;
     if (std::ranges::count(shape.grid, 0U) == 0) {
-      checkShape(shape);
+      // A task's errors wait for the end of its region, but a filter is evaluated before that.
+      bool isTask = tasks::isCollecting();
+      if (!isTask || clauses.filter.evaluate)
+        checkShape(shape);
       kernel = registry::findKernel(function);
       if (!kernel)
         throw std::runtime_error("memcuda has no analysis of this kernel; compile the file that "
@@ -308,7 +324,10 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
         waitBeforeCheckedFilter(clauses.stream);
       if (settings().check)
         access.emplace(clauses, call);
-      launchCall(clauses, call, site, counters, hints);
+      if (isTask)
+        tasks::collect(clauses, std::move(call), site);
+      else
+        launchCall(clauses, call, site, counters, hints);
     }
   } catch (const ConditionFailure &failure) {
     site.add(counters);

@@ -27,6 +27,17 @@ RangeLock::RangeLock(ByteSet wanted) : bytes(std::move(wanted)) {
   held().bytes |= bytes;
 }
 
+RangeLock::RangeLock(const ByteSet &wanted, std::try_to_lock_t) {
+  if (wanted.empty())
+    return;
+  std::scoped_lock lock(held().mutex);
+  wasRefused = held().bytes.intersects(wanted);
+  if (wasRefused)
+    return;
+  bytes = wanted;
+  held().bytes |= bytes;
+}
+
 bool RangeLock::isTaken(const ByteSet &bytes) {
   std::scoped_lock lock(held().mutex);
   return held().bytes.intersects(bytes);

@@ -6,20 +6,26 @@
 
 #include "runtime/footprint/ByteSet.h"
 
+#include <mutex>
+
 namespace memcuda {
 
 class RangeLock {
 public:
   /// Waits until no other lock holds any of `bytes`.
   explicit RangeLock(ByteSet bytes);
+  /// Takes them only if they are free.
+  RangeLock(const ByteSet &bytes, std::try_to_lock_t);
   ~RangeLock();
   RangeLock(const RangeLock &) = delete;
   RangeLock &operator=(const RangeLock &) = delete;
 
+  bool isHeld() const { return !wasRefused; }
   static bool isTaken(const ByteSet &bytes);
 
 private:
   ByteSet bytes;
+  bool wasRefused = false;
 };
 
 } // namespace memcuda

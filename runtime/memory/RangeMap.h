@@ -27,6 +27,8 @@ public:
     }
   }
 
+  const State &at(Address address) const { return std::prev(states.upper_bound(address))->second; }
+
   /// Those of `bytes` whose state passes `test`.
   template <class Test> ByteSet select(const ByteSet &bytes, Test test) const {
     std::vector<ByteRange> ranges;

@@ -12,6 +12,8 @@ struct Move {
   std::vector<Home> homes;
   std::vector<ByteRange> pinned;
   Packer::Sizes pieces;
+  /// Whether some of the bytes need not exist.
+  bool doubtful = false;
 };
 
 Plan planUpload(const Move &move);

@@ -8,6 +8,7 @@
 #include "runtime/residency/Residency.h"
 #include "runtime/residency/ThisThread.h"
 #include "runtime/support/Process.h"
+#include "runtime/tasks/Tasks.h"
 #include "runtime/trace/Trace.h"
 
 #include <cstring>
@@ -310,6 +311,7 @@ bool runUnasked(abi::StayState &stay, const Copying &copying) {
 
 void perform(const Copying &copying) {
   const auto &[site, to, from] = std::tie(copying.site, copying.to, copying.from);
+  tasks::beforeCopy(from.bytes, to.bytes);
   auto work = [&] {
     if (holdsAnyOf(copying.to.bytes | copying.from.bytes))
       Router(copying).route();

@@ -4,9 +4,11 @@
 #include "runtime/launch/Machine.h"
 #include "runtime/residency/Errors.h"
 #include "runtime/residency/Residence.h"
+#include "runtime/residency/Residency.h"
 #include "runtime/residency/ThisThread.h"
 #include "runtime/support/Sections.h"
 #include "runtime/support/Settings.h"
+#include "runtime/tasks/Tasks.h"
 #include "runtime/trace/Trace.h"
 
 #include <utility>
@@ -21,6 +23,7 @@ using Count = uint32_t Claim::*;
 /// `keeping` and `scratch` count the directive's two kinds of section.
 void claim(const RangeList &list, Count keeping, Count scratch) {
   watchThisThreadExit();
+  thisThread.regionsOnKeptData = 0;
   Locked residence;
   Ledger &ledger = residence->ledger;
   ByteSet kept = list.bytesWith(Role::Keep);
@@ -115,6 +118,8 @@ bool isOnHost(const volatile void *pointer) {
   return pointer && !isDeviceOrManaged(addressOf(pointer));
 }
 
+bool updates(Role role) { return role == Role::Host || role == Role::Device; }
+
 bool unmaps(Role role) { return role == Role::CopyBack || role == Role::Discard; }
 
 /// From `pointer` to the end of the kept sections that it lies in.
@@ -138,6 +143,9 @@ void perform(check::Directive which, const RangeList &list, const std::function<
   if (!settings().error.empty())
     throw std::runtime_error(settings().error);
   trace::Statement statement(list.site);
+  if (which == check::Directive::BeginUse)
+    tasks::beforeGpuWork();
+  tasks::beforeDirective(list);
   if (settings().check)
     check::directive(which, list, work);
   else
@@ -190,8 +198,12 @@ Ranges::~Ranges() { delete list; }
 Ranges &Ranges::section(Role role, const char *text, Section section) {
   reportingErrors(list->site, [&] {
     ByteRange bytes = bytesOf(section, text);
-    list->ranges.push_back(
-        {role, text, addressOf(section.pointer), isOnHost(section.pointer) ? bytes : ByteRange{}});
+    bool isHosts = isOnHost(section.pointer);
+    list->ranges.push_back({.role = role,
+                            .text = text,
+                            .base = addressOf(section.pointer),
+                            .bytes = isHosts ? bytes : ByteRange{},
+                            .isOpenEnded = updates(role) && section.pointer && !isHosts});
   });
   return *this;
 }
@@ -200,7 +212,11 @@ Ranges &Ranges::keptFrom(Role role, const char *text, const volatile void *point
   bool keeps = role == Role::Keep || role == Role::Scratch;
   ByteRange bytes =
       !keeps && isOnHost(pointer) ? restOfKeptRange(addressOf(pointer), role) : ByteRange{};
-  list->ranges.push_back({role, text, addressOf(pointer), bytes});
+  list->ranges.push_back({.role = role,
+                          .text = text,
+                          .base = addressOf(pointer),
+                          .bytes = bytes,
+                          .isOpenEnded = updates(role) && pointer && keptAmong(bytes).empty()});
   return *this;
 }
 

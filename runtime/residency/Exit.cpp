@@ -3,6 +3,7 @@
 #include "runtime/residency/Residence.h"
 #include "runtime/residency/ThisThread.h"
 #include "runtime/support/Process.h"
+#include "runtime/tasks/Tasks.h"
 
 #include <cstdlib>
 #include <unistd.h>
@@ -28,6 +29,7 @@ void endResidency() {
 struct ExitWatcher {
   ExitWatcher() = default;
   ~ExitWatcher() {
+    tasks::endAtExit();
     if (thisThread.region || thisThread.stay || gettid() == getpid())
       endResidency();
   }
@@ -53,6 +55,7 @@ extern "C" {
 [[noreturn]] void __real_exit(int status);
 
 [[noreturn]] void __wrap_exit(int status) {
+  memcuda::tasks::endAtExit();
   memcuda::cudastart::finish();
   memcuda::residency::callerOfExit = memcuda::addressOf(__builtin_frame_address(0));
   __real_exit(status);

@@ -13,7 +13,15 @@ void Outstanding::close(Batch &batch) {
   batch.closed = true;
 }
 
-void Outstanding::orderBefore(Queue &queue, uint64_t id, const Accesses &accesses) {
+void Outstanding::waitForSideWork(const Accesses &accesses, const SideWork *own) const {
+  for (SideWork *work : sideWork)
+    if (work != own)
+      work->await(accesses);
+}
+
+void Outstanding::orderBefore(Queue &queue, uint64_t id, const Accesses &accesses,
+                              const SideWork *own) {
+  waitForSideWork(accesses, own);
   for (Batch &batch : batches) {
     if (batch.precedes(id) || !batch.accesses.conflictWith(accesses))
       continue;
@@ -24,6 +32,7 @@ void Outstanding::orderBefore(Queue &queue, uint64_t id, const Accesses &accesse
 }
 
 void Outstanding::orderAllStreamsBefore(const Accesses &accesses) {
+  waitForSideWork(accesses);
   for (Batch &batch : batches) {
     if (batch.lastFollower == anyStream || !batch.accesses.conflictWith(accesses))
       continue;
@@ -68,7 +77,8 @@ void Outstanding::forgetFinished() {
 }
 
 Outstanding::Markers Outstanding::markersFor(const Accesses &accesses,
-                                             std::optional<uint64_t> except) {
+                                             std::optional<uint64_t> except, const SideWork *own) {
+  waitForSideWork(accesses, own);
   Markers markers;
   for (Batch &batch : batches) {
     if (batch.stream == except || !batch.accesses.conflictWith(accesses))
@@ -84,8 +94,8 @@ void Outstanding::forget(const Markers &markers) {
                 [&](const Batch &batch) { return std::ranges::count(markers, batch.end) > 0; });
 }
 
-void Outstanding::waitFor(const Accesses &accesses) {
-  Markers markers = markersFor(accesses);
+void Outstanding::waitFor(const Accesses &accesses, const SideWork *own) {
+  Markers markers = markersFor(accesses, std::nullopt, own);
   for (const std::shared_ptr<Marker> &marker : markers)
     marker->wait();
   forget(markers);

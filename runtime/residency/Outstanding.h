@@ -19,6 +19,15 @@ struct Accesses {
   }
 };
 
+/// Work that is in none of the program's streams, and that its owner orders by itself.
+class SideWork {
+public:
+  virtual ~SideWork() = default;
+
+  /// Returns when none of it conflicts. It goes on without the Residence's lock.
+  virtual void await(const Accesses &accesses) = 0;
+};
+
 /// For one GPU. Not thread-safe.
 class Outstanding {
 public:
@@ -29,7 +38,9 @@ public:
   explicit Outstanding(Gpu &gpu) : gpu(gpu) {}
 
   /// Makes `queue`, which is the stream with that `id`, wait for other streams' conflicting work.
-  void orderBefore(Queue &queue, uint64_t id, const Accesses &accesses);
+  /// Conflicting side work is waited for here and now, unless it is the caller's `own`.
+  void orderBefore(Queue &queue, uint64_t id, const Accesses &accesses,
+                   const SideWork *own = nullptr);
   /// The same for all streams.
   void orderAllStreamsBefore(const Accesses &accesses);
   /// Records work that was just put into `queue`. `receipt` starts as 0, and saves the effort when
@@ -37,10 +48,12 @@ public:
   void add(Queue *queue, uint64_t id, const Accesses &accesses, uint64_t &receipt);
 
   /// The ends of the conflicting work, but for that in the stream `except`.
-  Markers markersFor(const Accesses &accesses, std::optional<uint64_t> except = std::nullopt);
+  Markers markersFor(const Accesses &accesses, std::optional<uint64_t> except = std::nullopt,
+                     const SideWork *own = nullptr);
   /// Forgets the work before these markers, which have been reached.
   void forget(const Markers &markers);
-  void waitFor(const Accesses &accesses);
+  void waitFor(const Accesses &accesses, const SideWork *own = nullptr);
+  void waitForSideWork(const Accesses &accesses, const SideWork *own = nullptr) const;
   void waitForAll() { waitFor({{}, allMemory}); }
 
   /// Whether there is conflicting work, and the legacy stream's next work would come after it all.
@@ -48,6 +61,8 @@ public:
   /// The legacy stream has been waited for since the last `add`.
   void forgetLegacyStream();
   void clear() { batches.clear(); }
+
+  std::vector<SideWork *> sideWork;
 
 private:
   struct Batch {

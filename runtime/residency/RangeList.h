@@ -19,6 +19,8 @@ struct RangeList {
     ByteRange bytes;
     /// In `use_device`: from host to device addresses.
     int64_t distance = 0;
+    /// For `update`: nothing says which memory it means, if that is a task's.
+    bool isOpenEnded = false;
   };
 
   ByteSet bytesWith(Role role) const;

@@ -31,26 +31,6 @@ ByteSet ownedBy(const Residence &residence, const StayState &stay, const ByteSet
       bytes & stay.adopted, [&](const Claim &claim) { return claim.adopter == &stay; });
 }
 
-void giveBack(StayState &stay, const ByteSet &bytes) {
-  if (!stay.adopted.intersects(bytes))
-    return;
-  trace::Statement statement(stay.site);
-  Locked residence;
-  std::string failure;
-  try {
-    residence.awaitLaunches({ownedBy(*residence, stay, bytes), {}});
-    residence->bringHome(ownedBy(*residence, stay, bytes));
-  } catch (const std::runtime_error &error) {
-    failure = error.what() + residence->describeLosses();
-  }
-  ByteSet owned = ownedBy(*residence, stay, bytes);
-  residence->ledger.recordHostWrite(owned);
-  residence->disown(owned);
-  stay.adopted -= bytes;
-  if (!failure.empty())
-    throw std::runtime_error(failure);
-}
-
 enum class Use { Read, Write, Overwrite };
 
 void prepare(Locked &residence, const StayState &stay, const ByteSet &wanted, Use use) {
@@ -143,6 +123,26 @@ bool hasLibraryBuffer(const std::ostream &stream) {
 }
 
 } // namespace
+
+void giveBack(StayState &stay, const ByteSet &bytes) {
+  if (!stay.adopted.intersects(bytes))
+    return;
+  trace::Statement statement(stay.site);
+  Locked residence;
+  std::string failure;
+  try {
+    residence.awaitLaunches({ownedBy(*residence, stay, bytes), {}});
+    residence->bringHome(ownedBy(*residence, stay, bytes));
+  } catch (const std::runtime_error &error) {
+    failure = error.what() + residence->describeLosses();
+  }
+  ByteSet owned = ownedBy(*residence, stay, bytes);
+  residence->ledger.recordHostWrite(owned);
+  residence->disown(owned);
+  stay.adopted -= bytes;
+  if (!failure.empty())
+    throw std::runtime_error(failure);
+}
 
 ByteRange stackOfThisThread() {
   thread_local ByteRange stack;

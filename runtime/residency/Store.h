@@ -31,14 +31,23 @@ public:
 
   // Transfers. Each waits for the work that it depends on, and is complete when it returns.
 
-  /// Of housed bytes that the host has.
-  void upload(const ByteSet &bytes, SiteRecord &site);
+  /// Of housed bytes that the host has. If they are `doubtful`, some may not exist.
+  void upload(const ByteSet &bytes, SiteRecord &site, bool doubtful = false);
   /// Of whichever of `bytes` only this GPU has.
   void download(const ByteSet &bytes);
   /// Makes the snapshots that a kernel needs before it may write `unsure`.
   void snapshot(Queue &queue, const ByteSet &unsure);
   /// Those of `unsure` that `snapshot` would copy, once they are here.
   ByteSet lackingSnapshots(const ByteSet &unsure) const;
+
+  // The same transfers in parts, for an owner of SideWork.
+
+  Plan planToSend(const ByteSet &bytes, bool doubtful) const;
+  void recordSent(const ByteSet &bytes, SiteRecord &site);
+  ByteSet onlyHere(const ByteSet &bytes) const;
+  /// For bytes that are `onlyHere`. The plans may run in any order.
+  std::vector<Plan> plansToFetch(const ByteSet &bytes) const;
+  void recordFetched(const ByteSet &bytes);
 
   /// After a fault: forgets what only this GPU had, and names it.
   std::set<std::string> loseAll();

@@ -64,6 +64,7 @@ std::vector<Home> Store::homesOf(const ByteSet &bytes) const {
 
 void Store::run(Plan plan, const Accesses &accesses) {
   PlanRun transfers(std::move(plan), {}, nullptr);
+  work.waitForSideWork(accesses);
   // Going behind the work in its own stream saves a round trip to the GPU.
   if (transfers.plan.steps.size() == 1 && work.legacyStreamCovers(accesses)) {
     if (std::optional<Station::Seat> seat = station->takeSeat()) {
@@ -76,55 +77,73 @@ void Store::run(Plan plan, const Accesses &accesses) {
   executor.execute(transfers, *station);
 }
 
-void Store::upload(const ByteSet &bytes, SiteRecord &site) {
-  if (bytes.empty())
-    return;
-  Move move = {bytes, homesOf(bytes), registrationsAmong(bytes),
-               piecesFor(bytes.bytes(), executor.threads())};
-  run(planUpload(move), {{}, bytes});
+Plan Store::planToSend(const ByteSet &bytes, bool doubtful) const {
+  return planUpload({bytes, homesOf(bytes), registrationsAmong(bytes),
+                     piecesFor(bytes.bytes(), executor.threads()), doubtful});
+}
+
+void Store::recordSent(const ByteSet &bytes, SiteRecord &site) {
   ledger.changeCopies(bytes, [&](Copies &copies) { copies.holders |= only(memory); });
   site.add({.bytesToGpu = static_cast<uint64_t>(bytes.bytes()),
             .peakGpuBytes = static_cast<uint64_t>(station->pool.bytesInUse())});
 }
 
-void Store::download(const ByteSet &bytes) {
-  auto away = [&](Changed changed) {
-    return ledger.copies().select(bytes, [&](const Copies &copies) {
-      return copies.holders == only(memory) && copies.changed == changed;
-    });
-  };
-  ByteSet bySnapshot = away(Changed::WhereSnapshotDiffers);
-  ByteSet byHost = away(Changed::WhereHostDiffers);
-  ByteSet all = away(Changed::All) | byHost | bySnapshot;
-  if (all.empty())
+void Store::upload(const ByteSet &bytes, SiteRecord &site, bool doubtful) {
+  if (bytes.empty())
     return;
+  run(planToSend(bytes, doubtful), {{}, bytes});
+  recordSent(bytes, site);
+}
+
+ByteSet Store::onlyHere(const ByteSet &bytes) const {
+  return ledger.copies().select(
+      bytes, [&](const Copies &copies) { return copies.holders == only(memory); });
+}
+
+std::vector<Plan> Store::plansToFetch(const ByteSet &bytes) const {
   // The program itself may have been told of the fault.
   if (gpu.faults() != faultsSeen)
     throw std::runtime_error("the GPU has failed");
-
-  Move move = {all - bySnapshot, homesOf(all), writableRegistrationsAmong(all),
-               piecesFor(all.bytes(), executor.threads())};
+  auto told = [&](Changed changed) {
+    return ledger.copies().select(bytes,
+                                  [&](const Copies &copies) { return copies.changed == changed; });
+  };
+  ByteSet bySnapshot = told(Changed::WhereSnapshotDiffers);
+  Move move = {bytes - bySnapshot, homesOf(bytes), writableRegistrationsAmong(bytes),
+               piecesFor(bytes.bytes(), executor.threads())};
+  std::vector<Plan> plans;
   if (!move.bytes.empty()) {
     // Kept bytes are no other thread's, so memory that the GPU may write needs no comparing.
-    ByteSet compared = byHost - ByteSet(move.pinned);
-    run(planDownload(move, compared, Packer::Baseline::Host), {move.bytes, {}});
+    ByteSet compared = told(Changed::WhereHostDiffers) - ByteSet(move.pinned);
+    plans.push_back(planDownload(move, compared, Packer::Baseline::Host));
   }
   if (!bySnapshot.empty()) {
     move.bytes = bySnapshot;
-    run(planDownload(move, bySnapshot, Packer::Baseline::Snapshot), {bySnapshot, {}});
+    plans.push_back(planDownload(move, bySnapshot, Packer::Baseline::Snapshot));
   }
-  credit(all);
-  if (trace::wantsStatistics())
-    trace::reviewDownload(all);
+  return plans;
+}
 
-  ByteSet inGraphs = ledger.claims().select(all, &Claim::graphWritesIn);
-  ledger.changeCopies(all - inGraphs,
+void Store::recordFetched(const ByteSet &bytes) {
+  credit(bytes);
+  ByteSet inGraphs = ledger.claims().select(bytes, &Claim::graphWritesIn);
+  ledger.changeCopies(bytes - inGraphs,
                       [&](Copies &copies) { copies = {only(hostMemory) | only(memory)}; });
 }
 
+void Store::download(const ByteSet &wanted) {
+  ByteSet bytes = onlyHere(wanted);
+  if (bytes.empty())
+    return;
+  for (Plan &plan : plansToFetch(bytes))
+    run(std::move(plan), {bytes, {}});
+  if (trace::wantsStatistics())
+    trace::reviewDownload(bytes);
+  recordFetched(bytes);
+}
+
 bool Store::spill(const ByteSet &range) {
-  ByteSet bytes = ledger.copies().select(
-      range, [&](const Copies &copies) { return copies.holders == only(memory); });
+  ByteSet bytes = onlyHere(range);
   if (bytes.empty())
     return true;
   std::shared_ptr<const Spill> room;

@@ -40,6 +40,8 @@ struct StayState {
   ByteSet passed;
   /// About what the survivors of filters have touched since the last pause.
   int64_t survivingBytes = 0;
+  /// How many `tasks` statements have begun in it.
+  unsigned regions = 0;
   /// Ranges that the host may use without more ado, and how often it has had to wait.
   std::array<ByteRange, 4> readable;
   std::array<ByteRange, 4> writable;
@@ -49,6 +51,10 @@ struct StayState {
 } // namespace v1
 } // namespace memcuda::abi
 
+namespace memcuda::tasks {
+class Region;
+}
+
 namespace memcuda::residency {
 
 struct ThisThread {
@@ -57,6 +63,9 @@ struct ThisThread {
   /// The innermost `data` and `use_device`.
   const abi::RangeList *region;
   const abi::RangeList *use;
+  tasks::Region *tasks;
+  /// How many `tasks` statements have begun since the last `data` or `map`.
+  unsigned regionsOnKeptData;
   /// Hints for the next launch.
   bool endsStay;
   bool endsRegion;
@@ -67,21 +76,30 @@ struct ThisThread {
 
 inline constinit thread_local ThisThread thisThread = {};
 
+/// While one exists, this thread's launches leave their data to `stay`, which may be null.
+class UsingStay {
+public:
+  explicit UsingStay(abi::StayState *stay) : outer(std::exchange(thisThread.stay, stay)) {}
+  ~UsingStay() { thisThread.stay = outer; }
+  UsingStay(const UsingStay &) = delete;
+  UsingStay &operator=(const UsingStay &) = delete;
+
+private:
+  abi::StayState *outer;
+};
+
 /// While a filter or a per-block section is evaluated. The functions that it calls may announce
 /// their reads or hand over their copies, which would wait for a lock that the launch holds. What
 /// they read was fetched before it, so they run as plain host code.
 class PerBlockCode {
 public:
   PerBlockCode() = default;
-  ~PerBlockCode() {
-    thisThread.stay = stay;
-    thisThread.isInPerBlockCode = wasInside;
-  }
+  ~PerBlockCode() { thisThread.isInPerBlockCode = wasInside; }
   PerBlockCode(const PerBlockCode &) = delete;
   PerBlockCode &operator=(const PerBlockCode &) = delete;
 
 private:
-  abi::StayState *stay = std::exchange(thisThread.stay, nullptr);
+  UsingStay noStay{nullptr};
   bool wasInside = std::exchange(thisThread.isInPerBlockCode, true);
 };
 
@@ -95,6 +113,9 @@ ByteRange stackOfThisThread();
 
 /// Those of a launch's bytes that the open Stay may adopt.
 ByteSet adoptable(const abi::StayState &stay, const ByteSet &bytes);
+
+/// Those of `bytes` that `stay` has adopted go home, and are no longer its own even if that fails.
+void giveBack(abi::StayState &stay, const ByteSet &bytes);
 
 /// The bytes that the end of this thread's innermost region will copy back.
 ByteSet copiedBackByRegion(const abi::RangeList &region);

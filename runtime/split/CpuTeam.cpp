@@ -107,6 +107,16 @@ void CpuTeam::accompany(const Plan &plan) {
     startWorkers();
 }
 
+void CpuTeam::startAlone() {
+  dealing.dismissGpu();
+  startWorkers();
+}
+
+bool CpuTeam::hasBlocksLeft() {
+  std::scoped_lock lock(mutex);
+  return dealing.left().count() > 0;
+}
+
 bool CpuTeam::grants(uint32_t offer) {
   std::scoped_lock lock(mutex);
   return dealing.takeForGpu(starts[offer], secondsNow());

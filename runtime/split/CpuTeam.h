@@ -43,6 +43,13 @@ public:
   /// How many of that plan's offers the GPU has had.
   uint32_t offersGranted();
 
+  /// For a caller that has other things to attend to. The workers run all the blocks, `help` runs a
+  /// few if that is of use, and `finish` follows once it `isOver`.
+  void startAlone();
+  bool help() { return job && executor.fillOnce(*job); }
+  bool hasBlocksLeft();
+  bool isOver() const { return !job || executor.progressOf(*job) >= Job::Progress::Done; }
+
   /// The GPU is through. Runs blocks until `yields`, and gives those that nobody has run.
   BlockSet finish(Yields yields = nullptr);
 

@@ -124,13 +124,18 @@ Settings readSettings(const std::function<const char *(const char *)> &variable)
        [&](auto text) { return assign(parseNumber<uint64_t>(text, 0, UINT64_MAX), result.seed); });
   if (const char *file = variable("MEMCUDA_STATS"))
     result.statsFile = file;
-  if (const char *file = variable("MEMCUDA_TRACE"); file && *file) {
+  auto readOutputFile = [&](const char *name, std::string &setting) {
+    const char *file = variable(name);
+    if (!file || !*file)
+      return;
     if (int error = writingError(pathFromStart(file)); error == 0)
-      result.traceFile = file;
+      setting = file;
     else if (result.error.empty())
-      result.error = "MEMCUDA_TRACE is '" + std::string(file) +
+      result.error = std::string(name) + " is '" + file +
                      "', but it accepts a file that can be written: " + std::strerror(error);
-  }
+  };
+  readOutputFile("MEMCUDA_TRACE", result.traceFile);
+  readOutputFile("MEMCUDA_PLAN", result.planFile);
   return result;
 }
 

@@ -22,6 +22,8 @@ struct Settings {
   std::string statsFile;
   /// Empty for none. It could be written when the settings were read.
   std::string traceFile;
+  /// The same for a region's task graph.
+  std::string planFile;
   bool check = false;
   /// Whether other programs' load counts, and the board's file unless it is the usual one.
   bool usesBoard = true;

@@ -13,6 +13,7 @@ enum class Activity : uint8_t {
   Directive,
   Analysis,
   Planning,
+  Scheduling,
   Filter,
   CpuBlocks,
   Staging,
@@ -45,6 +46,7 @@ inline ActivityText textOf(Activity activity) {
       {"directive"},
       {"analysis"},
       {"planning"},
+      {"scheduling", "tasks"},
       {"filter", "blocks"},
       {"CPU blocks", "blocks"},
       {"staging", "bytes"},
@@ -77,11 +79,12 @@ enum class Route : uint8_t {
   Direct,
   Filtered,
   Captured,
+  Task,
 };
 
-inline constexpr std::array routeNames = {"cpu",    "tiny",     "split",   "pipeline",
-                                          "queues", "short",    "stream",  "prepared",
-                                          "direct", "filtered", "captured"};
+inline constexpr std::array routeNames = {"cpu",    "tiny",     "split",    "pipeline",
+                                          "queues", "short",    "stream",   "prepared",
+                                          "direct", "filtered", "captured", "task"};
 
 /// A bit for each Route.
 using Routes = uint16_t;

@@ -104,7 +104,7 @@ Measured Measures::summary() const {
   const auto &[uploads, kernels, downloads, deviceCopies] = engines;
   Measured result = counted;
   result.times = {.total = static_cast<double>(total) * nanosecond,
-                  .planning = host(Analysis) + host(Planning),
+                  .planning = host(Analysis) + host(Planning) + host(Scheduling),
                   .setUp = host(CudaStart) + host(Allocating) + host(Pinning),
                   .staging = host(Staging) + host(Merging),
                   .toGpu = uploads.seconds(),

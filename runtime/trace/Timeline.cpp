@@ -126,6 +126,8 @@ std::string threadName(ThreadKind kind, uint64_t number) {
     return "main thread";
   case ThreadKind::Worker:
     return "memcuda worker " + std::to_string(number);
+  case ThreadKind::Dispatcher:
+    return "memcuda task dispatcher";
   case ThreadKind::CudaStart:
     return "memcuda CUDA start";
   case ThreadKind::Callback:

@@ -39,7 +39,7 @@ struct Origin {
   Measures::Turn turn;
 };
 
-enum class ThreadKind : uint8_t { Unknown, Main, Program, Worker, CudaStart, Callback };
+enum class ThreadKind : uint8_t { Unknown, Main, Program, Worker, Dispatcher, CudaStart, Callback };
 
 struct ThreadState {
   Origin origin;

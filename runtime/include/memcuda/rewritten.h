@@ -5,4 +5,5 @@
 #include <memcuda/launch.h>
 #include <memcuda/pinned.h>
 #include <memcuda/residency.h>
+#include <memcuda/tasks.h>
 #include <memcuda/unasked.h>

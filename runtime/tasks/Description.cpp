@@ -1,0 +1,272 @@
+#include "runtime/tasks/Description.h"
+
+#include "runtime/devices/CudaGpu.h"
+#include "runtime/launch/Analysis.h"
+#include "runtime/launch/Machine.h"
+#include "runtime/memory/HostMemory.h"
+
+#include <cstring>
+#include <utility>
+
+namespace memcuda::tasks {
+namespace {
+
+// No program has these addresses, so they can stand for things that have none.
+constexpr ByteRange standardOutput = {1, 2};
+constexpr ByteRange unnamedVariables = {2, 3};
+
+/// A description, and what must still hold for it to be used again.
+struct Remembered {
+  Description description;
+  std::vector<std::pair<Address, MemoryRegion>> regions;
+  std::vector<Address> probes;
+
+  bool isCurrent() const {
+    auto isUnchanged = [](const auto &entry) {
+      MemoryRegion now = classify(entry.first);
+      const MemoryRegion &then = entry.second;
+      return now.kind == then.kind && now.begin == then.begin && now.end == then.end;
+    };
+    return std::ranges::all_of(regions, isUnchanged) && areReadable(probes);
+  }
+};
+
+using Descriptions = LaunchCache<const Remembered, 4096>;
+
+ByteRange rangeOf(MemoryRegion region) {
+  return {static_cast<Address>(region.begin), static_cast<Address>(region.end)};
+}
+
+bool hasNoFootprint(const abi::KernelTable &table) {
+  auto isUntraced = [](const abi::Access &access) {
+    return access.indirect || access.pointer == abi::none;
+  };
+  return table.effects.readsTextures || table.effects.usesSurfaces ||
+         std::ranges::any_of(table.accesses, isUntraced);
+}
+
+/// Its real place, since the program can make a pointer of it.
+ByteRange placeOf(const KernelVariable &variable) {
+  if (gpuMode() != GpuMode::Cuda && !variable.storage.empty())
+    return {addressOf(variable.storage.data()),
+            addressOf(variable.storage.data() + variable.storage.size())};
+  if (gpuMode() != GpuMode::Cuda || !variable.symbol)
+    return unnamedVariables;
+  Address first = addressOf(addressOfVariable(variable.symbol));
+  return variable.storage.empty() ? hull(rangeOf(classify(first)), {first, first + 1})
+                                  : ByteRange{first, first + std::ssize(variable.storage)};
+}
+
+class Describer {
+public:
+  Describer(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site,
+            Description &result)
+      : clauses(clauses), call(call), table(*call.kernel->table), site(site),
+        analysis(clauses, call, site), result(result) {}
+
+  void describe() {
+    checkNullPointers(call, analysis.arguments);
+    analysis.analyseWithoutValues();
+    if (analysis.obstacles.needsOwnAddresses() || wantsLoadedValues())
+      return;
+    result.order = {};
+    result.suitsCpu = analysis.obstacles.toCpu.empty() && !analysis.hasStrays() &&
+                      (table.usedVariables.empty() || gpuMode() != GpuMode::Cuda);
+    result.suitsGpu = call.kernel->onCpu || gpuMode() == GpuMode::Cuda;
+    if (analysis.footprints)
+      describeHostMemory(*analysis.footprints);
+    describeDeviceMemory();
+    describeOtherEffects();
+    result.runsAtOnce = call.filter || !freezeClauses() || (result.isVisible && !result.suitsGpu);
+  }
+
+  bool isRepeatable() const {
+    auto isPerBlock = [](const auto &section) { return section.evaluate != nullptr; };
+    return !result.runsAtOnce && table.usedVariables.empty() &&
+           std::ranges::none_of(clauses.sections, isPerBlock) &&
+           (!analysis.footprints || (analysis.hasLastingFootprints() && !analysis.hasStrays()));
+  }
+
+  void listConditions(Remembered &remembered) const {
+    for (const HostPointer &pointer : analysis.arguments.pointers)
+      if (pointer.value != 0)
+        remembered.regions.emplace_back(pointer.value, classify(pointer.value));
+    if (analysis.footprints)
+      remembered.probes = probesOf(*analysis.footprints);
+  }
+
+private:
+  /// Whether only values in memory, which earlier tasks may write, keep its footprint in bounds.
+  bool wantsLoadedValues() const {
+    return analysis.footprints &&
+           std::ranges::count(table.nodes, abi::Op::Load, &abi::Node::op) > 0 &&
+           std::ranges::any_of(analysis.footprints->whole(), &PointerFootprint::doubtful);
+  }
+
+  void describeHostMemory(const LaunchFootprints &footprints) {
+    const Footprint &whole = footprints.whole();
+    const Touched &all = footprints.touched();
+    result.touched = all.all();
+    result.written = all.written();
+    result.order = {all.read, result.written};
+    result.effects = {whole, result.touched, table, site};
+    result.bytes = result.touched.bytes();
+
+    ByteSet certain = all.sure;
+    for (const PointerFootprint &pointer : whole) {
+      ByteSet needed = pointer.read | pointer.unsure;
+      (pointer.isLoose ? result.loose : certain) |= needed;
+      if (!needed.empty())
+        result.inputs.push_back(std::move(needed));
+    }
+    result.loose -= certain;
+
+    if (result.suitsCpu && std::ranges::any_of(whole, &PointerFootprint::hasAtomics))
+      result.reductions = Reductions(footprints);
+    describeWindows(footprints);
+  }
+
+  void describeWindows(const LaunchFootprints &footprints) {
+    std::vector<PointerTraits> traits = analysis.traits();
+    std::vector<ByteRange> spans = spansOf({&footprints.whole(), 1});
+    result.windows = windowRanges(footprints, traits, spans);
+    for (size_t index = 0; index < traits.size(); ++index) {
+      ByteRange array;
+      for (size_t other = 0; other < traits.size(); ++other)
+        if (traits[other].array == traits[index].array)
+          array = hull(array, spans[other]);
+      if (!array.empty())
+        result.pointers.push_back({table.pointers[index].offset, array});
+      result.isDoubtful = result.isDoubtful || traits[index].doubtful;
+      result.hasPinnedData = result.hasPinnedData || !traits[index].pinned.empty();
+      if (traits[index].ordered || table.pointers[index].alignment > Gpu::addressAlignment)
+        result.suitsGpu = false;
+    }
+  }
+
+  /// Nothing moves for these pointers. Their footprints only say what must wait.
+  void describeDeviceMemory() {
+    std::vector<HostPointer> pointers = analysis.arguments.pointers;
+    for (uint32_t index = 0; index < pointers.size(); ++index) {
+      HostPointer &pointer = pointers[index];
+      pointer = {.value = pointer.value,
+                 .tracked = !pointer.tracked && pointer.value != 0 && isUsed(table, index),
+                 .allocation = rangeOf(analysis.arguments.regions[index])};
+      result.isVisible = result.isVisible || pointer.tracked;
+    }
+    if (!result.isVisible)
+      return;
+    LaunchFootprints footprints({table, call.arguments, call.shape}, std::move(pointers));
+    for (const PointerFootprint &pointer : footprints.whole()) {
+      // A pointer that lies outside its array is taken for a part of another.
+      bool isUnknown = pointer.unbounded || pointer.readsOutside || pointer.writesOutside ||
+                       (!pointer.span.empty() && pointer.hullOfSets().empty());
+      result.order.reads |= pointer.read;
+      result.order.writes |= isUnknown ? ByteSet(allMemory) : pointer.written();
+    }
+    result.bytes += footprints.touched().all().bytes();
+  }
+
+  void describeOtherEffects() {
+    for (uint32_t index : table.usedVariables)
+      result.order.reads |= placeOf(call.kernel->variables[index]);
+    for (uint32_t index : table.writtenVariables)
+      result.order.writes |= placeOf(call.kernel->variables[index]);
+    if (table.effects.prints)
+      result.order.writes |= standardOutput;
+  }
+
+  /// Returns false if a section cannot be put without its expression.
+  bool freezeClauses() {
+    result.clauses = {clauses.site, clauses.placement};
+    for (size_t index = 0; index < clauses.sections.size(); ++index) {
+      abi::Clauses::NamedSection named = clauses.sections[index];
+      if (named.evaluate) {
+        // As one section it no longer lets the launch run in passes, so it has to fit.
+        const ByteSet &bytes = analysis.arguments.sections[index].bytes;
+        constexpr int64_t surelyFits = 1 * GiB;
+        if (bytes.rangeCount() != 1 ||
+            result.bytes > std::min(surelyFits, settings().gpuMemory / 2))
+          return false;
+        named = {named.intent, named.text, sectionFor(index, bytes.hull())};
+      }
+      result.clauses.sections.push_back(named);
+    }
+    for (const abi::Clauses::Allocation &allocation : clauses.allocations)
+      if (allocation.source == abi::Clauses::Source::Heap)
+        result.clauses.allocations.push_back(allocation);
+    for (size_t index = 0; index < table.pointers.size(); ++index) {
+      ByteRange range = analysis.arguments.pointers[index].allocation;
+      if (range.empty())
+        continue;
+      result.allocations.push_back({bytesAt(range.begin), static_cast<abi::Size>(range.size())});
+      result.clauses.allocations.push_back(
+          {table.pointers[index].parameter, abi::Clauses::Source::Owner,
+           abi::ownerOf(std::as_const(result.allocations.back()))});
+    }
+    return true;
+  }
+
+  /// It keeps the pointer by which the section belongs to its arguments.
+  abi::Section sectionFor(size_t index, ByteRange bytes) const {
+    const Section *section = &analysis.arguments.sections[index];
+    Address base = bytes.begin;
+    for (const HostPointer &pointer : analysis.arguments.pointers)
+      if (!bytes.contains(pointer.value) && std::ranges::count(pointer.sections, section) > 0)
+        base = pointer.value;
+    return {bytesAt(base), bytes.begin - base, bytes.size(), 1};
+  }
+
+  const abi::Clauses &clauses;
+  const KernelCall &call;
+  const abi::KernelTable &table;
+  SiteRecord &site;
+  Analysis analysis;
+  Description &result;
+};
+
+} // namespace
+
+std::shared_ptr<const Description> describe(const abi::Clauses &clauses, const KernelCall &call,
+                                            SiteRecord &site) {
+  checkShape(call.shape);
+  if (hasNoFootprint(*call.kernel->table))
+    return std::make_shared<Description>();
+  LaunchKey key(clauses, call, site, nullptr);
+  if (auto known = Descriptions::get().find(key); known && known->isCurrent())
+    return {known, &known->description};
+
+  auto made = std::make_shared<Remembered>();
+  Describer describer(clauses, call, site, made->description);
+  describer.describe();
+  if (describer.isRepeatable()) {
+    describer.listConditions(*made);
+    Descriptions::get().put(std::move(key), made);
+  }
+  return {made, &made->description};
+}
+
+std::shared_ptr<const Description> describeRefused(const abi::Clauses &clauses,
+                                                   const KernelCall &call) {
+  const abi::KernelTable &table = *call.kernel->table;
+  auto result = std::make_shared<Description>(Description{.order = {}, .runsAtOnce = false});
+  for (const abi::Access &access : table.accesses) {
+    if (access.kind == abi::AccessKind::Read || access.pointer == abi::none)
+      continue;
+    const abi::Pointer &pointer = table.pointers[access.pointer];
+    Address value = 0;
+    std::memcpy(&value, &call.arguments[pointer.offset], sizeof value);
+    ByteRange output = {value, value + access.bytes};
+    forEachCandidate(clauses, pointer.parameter, value, [&](abi::Extent extent) {
+      Address begin = addressOf(extent.begin);
+      if (ByteRange array = {begin, begin + static_cast<Address>(extent.bytes)};
+          array.contains(value))
+        output.end = array.end;
+    });
+    if (value != 0)
+      result->order.writes |= output;
+  }
+  return result;
+}
+
+} // namespace memcuda::tasks

@@ -1,0 +1,314 @@
+#include "runtime/tasks/Dispatcher.h"
+
+#include "runtime/launch/Checks.h"
+#include "runtime/launch/CudaStart.h"
+#include "runtime/launch/Launch.h"
+#include "runtime/launch/Machine.h"
+#include "runtime/support/Failure.h"
+
+#include <ranges>
+#include <utility>
+
+namespace memcuda::tasks {
+namespace {
+
+using Route = Task::Route;
+using State = Task::State;
+
+/// How many tasks are placed together, and how far a device looks past those that must wait.
+constexpr size_t batchSize = 256;
+constexpr size_t lookAhead = 32;
+
+/// Unlike the legacy stream, it does not wait for the lanes.
+ProgramStream perThreadStream() { return reinterpret_cast<ProgramStream>(2); }
+
+std::span<Task *const> frontOf(const std::vector<Task *> &queue) {
+  return std::span(queue).first(std::min(queue.size(), lookAhead));
+}
+
+} // namespace
+
+void Dispatcher::useGpu(const std::shared_ptr<Station> &used) {
+  if (!used || gpu)
+    return;
+  used->gpu->bindThread();
+  gpu = std::make_unique<GpuSide>(used, graph, holdings);
+  unplaceAll();
+}
+
+void Dispatcher::leaveGpu() {
+  results.clear();
+  gpu.reset();
+}
+
+void Dispatcher::abandonGpu() {
+  std::ignore = gpu.release();
+  results.clear();
+  for (TaskId id = graph.oldest(); id < graph.next(); ++id)
+    if (Task *task = graph.find(id); task && task->state == State::Running && task->device == Gpu)
+      task->state = State::Over;
+  unplaceAll();
+}
+
+void Dispatcher::add(std::unique_ptr<Task> task) {
+  unplaced.push_back(task.get());
+  graph.add(std::move(task));
+}
+
+void Dispatcher::unplaceAll() {
+  for (Queue &queue : placed) {
+    for (Task *task : queue)
+      task->state = State::Unplaced;
+    unplaced.insert(unplaced.begin(), queue.begin(), queue.end());
+    queue.clear();
+  }
+  std::ranges::sort(unplaced, {}, &Task::id);
+}
+
+bool Dispatcher::placeMore(Outlook outlook) {
+  if (std::exchange(shouldPlaceAgain, false))
+    unplaceAll();
+  if (unplaced.empty() || placed[Cpu].size() + placed[Gpu].size() > batchSize / 2 ||
+      (outlook == Outlook::MoreAreComing && unplaced.size() < batchSize))
+    return false;
+
+  auto nextBatch = [&] {
+    return Queue(unplaced.begin(),
+                 unplaced.begin() + std::min<ptrdiff_t>(std::ssize(unplaced), batchSize));
+  };
+  // Without a GPU here, a task that needs one takes the ordinary route, and meets the same error.
+  failureOf([&] {
+    if (!gpu && !cudaHasEnded() && unplaced.back()->station)
+      useGpu(unplaced.back()->station);
+    else if (!gpu && (!cudastart::isPending() || areWorthStartingCuda(nextBatch())))
+      useGpu(Machine::get().currentGpu());
+  });
+
+  Queue batch = nextBatch();
+  trace::OnBehalf working(batch.front()->origin);
+  circumstances.gpu = gpu.get();
+  circumstances.areLast = outlook == Outlook::NoneAtAll && batch.size() == unplaced.size();
+  sharing::Demand demand = place(batch, graph, circumstances);
+  booking.emplace(station(), demand);
+  unplaced.erase(unplaced.begin(), unplaced.begin() + std::ssize(batch));
+  for (Task *task : batch)
+    placed[task->device].push_back(task);
+  return true;
+}
+
+/// A kernel's first measurement may show that the schedule rests on a bad guess.
+void Dispatcher::reconsiderAfter(const Task &task) {
+  constexpr unsigned mostTimes = 8;
+  constexpr double noticeable = 100e-6;
+  const cost::Times &guess = task.times;
+  if (!gpu || timesPlacedAgain == mostTimes ||
+      (task.device == Cpu ? guess.cpuIsMeasured : guess.gpuIsMeasured))
+    return;
+  cost::Times known = cost::estimate(task.work(), station()->gpu.get());
+  auto isSurprising = [](double before, double now) {
+    return std::max(before, now) > 2 * std::min(before, now) + noticeable;
+  };
+  // It may also be what lets a kernel with hidden work onto the CPU.
+  if (isSurprising(guess.gpuSeconds, known.gpuSeconds) ||
+      isSurprising(guess.coreSeconds, known.coreSeconds)) {
+    timesPlacedAgain += shouldPlaceAgain ? 0 : 1;
+    shouldPlaceAgain = true;
+  }
+}
+
+void Dispatcher::fail(const SiteRecord &launch, const KernelCall &call, const Accesses &accesses,
+                      const std::exception_ptr &error) {
+  failures.add(launch.describe(textOf(error) + lostOutputsText(*call.kernel->table)), accesses);
+  suspicion = error;
+  if (std::string losses = gpu ? "" : residency::describeLosses(); !losses.empty())
+    failures.addLosses(losses, allMemory);
+}
+
+void Dispatcher::failAtOnce(const SiteRecord &launch, const KernelCall &call,
+                            const Accesses &accesses, const std::exception_ptr &error) {
+  fail(launch, call, accesses, error);
+  recoverFromFault();
+}
+
+void Dispatcher::end(Task &task, const std::exception_ptr &error) {
+  task.state = State::Over;
+  if (error)
+    return fail(*task.site, task.call, task.what->order, error);
+  if (task.device == Gpu && !resultsStay && !task.what->written.empty())
+    results.push_back({task.id, task.what, task.origin});
+  if (task.route == Route::Scheduled)
+    reconsiderAfter(task);
+  recording.add(task, station());
+}
+
+void Dispatcher::tryTransfer(const std::function<void()> &transfer) {
+  if (std::exception_ptr error = failureOf(transfer))
+    suspicion = error;
+}
+
+void Dispatcher::recoverFromFault() {
+  std::exception_ptr cause = std::exchange(suspicion, nullptr);
+  if (!cause || !gpu || !gpu->hasFaulted())
+    return;
+  while (!gpu->isIdle()) {
+    gpu->lanes.poll(ending);
+    gpu->transfers.poll(suspicion);
+  }
+  ByteSet lost = gpu->onlyHere();
+  std::string losses = residency::describeLosses();
+  if (!losses.empty() && !failures.hasAny())
+    failures.add(recordOfDirective(site).describe(textOf(cause)), {});
+  failures.addLosses(losses, losses.empty() ? ByteSet() : lost);
+}
+
+bool Dispatcher::startOnGpu(Task &task) {
+  std::vector<Task *> running;
+  for (TaskId id : task.awaited | std::views::reverse) {
+    Task *earlier = graph.find(id);
+    if (earlier && (earlier->state != State::Running || earlier->device != Gpu))
+      return false;
+    if (earlier)
+      running.push_back(earlier);
+  }
+  GpuSide::Start start = gpu->start(task, running);
+  if (start == GpuSide::Start::DoesNotFit)
+    task.route = Route::Passing;
+  return start == GpuSide::Start::Done;
+}
+
+bool Dispatcher::startOnCpu(Task &task) {
+  if (gpu && residency::holdsAnything() && task.deliveries++ == 0)
+    tryTransfer([&] { gpu->fetch(task.what->effects.needed); });
+  if (gpu && (suspicion || gpu->transfers.hinders(*task.what, Transfers::Down)))
+    return false;
+  return (CpuSide::runsInline(task) || cpu.hasRoom()) && cpu.start(task, ending);
+}
+
+bool Dispatcher::runAsOrdinaryLaunch(Task &task) {
+  const Description &what = *task.what;
+  // It could wait for bytes that a running task has locked, and that only this thread can free.
+  if (isMoving(what.touched) || (!cpu.isIdle() && RangeLock::isTaken(allMemory)))
+    return false;
+  bool stays = task.route == Route::Staying;
+  abi::Clauses clauses = what.clauses;
+  clauses.stream = what.isVisible ? task.stream : perThreadStream();
+  if (stays) {
+    clauses.placement = abi::Placement::Gpu;
+    holdings.dropOutdated(*residency::Locked(), task, what.effects.needed);
+  }
+  residency::UsingStay stay(stays ? &holdings.stay : nullptr);
+  bool isLast = stays && !resultsStay && task.id + 1 == graph.next();
+  launchAndWait(clauses, task.call, *task.site, {.endsStay = isLast});
+  end(task, nullptr);
+  return true;
+}
+
+bool Dispatcher::tryToStart(Task &task) {
+  bool isReady = graph.isReady(task);
+  bool mayQueueUp = task.device == Gpu && task.route == Route::Scheduled && !failures.hasAny();
+  if (!isReady && !mayQueueUp)
+    return false;
+  if (failures.cancels(task.what->order)) {
+    task.state = State::Over;
+    return true;
+  }
+  if (task.route == Route::Refused) {
+    failures.add(task.site->describe(textOf(task.refusal)), task.what->order);
+    task.state = State::Over;
+    return true;
+  }
+
+  trace::OnBehalf working(task.origin);
+  task.start = secondsNow();
+  bool hasStarted = true;
+  std::exception_ptr error = failureOf([&] {
+    if (task.route != Route::Scheduled)
+      hasStarted = runAsOrdinaryLaunch(task);
+    else
+      hasStarted = task.device == Gpu ? startOnGpu(task) : startOnCpu(task);
+  });
+  if (error)
+    end(task, error);
+  else if (hasStarted && task.state != State::Over)
+    task.state = State::Running;
+  return hasStarted;
+}
+
+bool Dispatcher::startSome(Device device) {
+  // The other device gets its turn after so many.
+  constexpr size_t mostStarts = 16;
+  Queue &queue = placed[device];
+  size_t started = 0;
+  size_t seen = 0;
+  for (; seen < queue.size() && seen < started + lookAhead && started < mostStarts && !suspicion;
+       ++seen) {
+    if (tryToStart(*queue[seen])) {
+      queue[seen] = nullptr;
+      ++started;
+    }
+  }
+  if (started > 0)
+    std::erase(queue, nullptr);
+  return started > 0;
+}
+
+bool Dispatcher::returnResults(Outlook outlook) {
+  // Until then a task may yet come that writes the same bytes again.
+  constexpr TaskId age = 64;
+  constexpr int64_t enoughBytes = 4 * MiB;
+  // A result that waits is harmless, and so many are only kept if the link is behind.
+  constexpr size_t mostWaiting = 1024;
+  while (results.size() > mostWaiting)
+    results.pop_front();
+  auto isDue = [&] {
+    return !results.empty() &&
+           (outlook == Outlook::NoneAtAll || results.front().task + age < graph.next());
+  };
+  if (!isDue() || !gpu->transfers.hasRoom(Transfers::Down))
+    return false;
+  trace::OnBehalf working(results.front().origin);
+  ByteSet bytes;
+  for (; isDue() && bytes.bytes() < enoughBytes; results.pop_front())
+    bytes |= graph.resultsOf(results.front().task, results.front().what->written);
+  // Small ones cost less when they all go together, at the end.
+  if (bytes.bytes() >= 256 * KiB)
+    tryTransfer([&] { gpu->fetchResults(bytes); });
+  return true;
+}
+
+bool Dispatcher::poll() {
+  bool any = cpu.poll(ending);
+  if (gpu) {
+    any = gpu->lanes.poll(ending) || any;
+    any = gpu->transfers.poll(suspicion) || any;
+  }
+  return any;
+}
+
+bool Dispatcher::step(Outlook outlook) {
+  residency::UsingStay stay(&holdings.stay);
+  bool any = poll();
+  recoverFromFault();
+  any = placeMore(outlook) || any;
+  if (gpu) {
+    any = startSome(Gpu) || any;
+    tryTransfer([&] { any = gpu->sendAhead(frontOf(placed[Gpu])) || any; });
+  }
+  any = startSome(Cpu) || any;
+  if (gpu)
+    any = returnResults(outlook) || any;
+  recoverFromFault();
+  graph.dropOldest();
+  if (booking && isIdle())
+    booking.reset();
+  return any;
+}
+
+bool Dispatcher::help(bool mayLinger) {
+  bool isGpuBusy = gpu && (!gpu->isIdle() || !placed[Gpu].empty());
+  if (cpu.help(/*onlyBriefly=*/isGpuBusy || !mayLinger))
+    return true;
+  return mayLinger && gpu && cpu.isIdle() && gpu->lanes.isEmpty() && gpu->transfers.help();
+}
+
+} // namespace memcuda::tasks

@@ -1,0 +1,23 @@
+// MEMCUDA_PLAN: a region's graph and what became of it, for memcuda-plan.
+#pragma once
+
+#include "runtime/tasks/Task.h"
+
+namespace memcuda::tasks {
+
+/// It does nothing without the variable.
+class Recording {
+public:
+  /// The task has just ended. `station` is null if there is no GPU.
+  void add(const Task &task, const Station *station);
+  /// The region is over. The file gets the last of those with the most tasks, at exit.
+  void keep();
+
+private:
+  std::string text();
+
+  std::vector<Node> nodes;
+  scheduling::Machine machine;
+};
+
+} // namespace memcuda::tasks
