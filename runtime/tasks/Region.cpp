@@ -150,8 +150,8 @@ void Region::yieldToProgram() {
   dispatcher.leaveGpu();
   station = nullptr;
   streams.clear();
-  // The GPU can reach that, so the program's own work may.
-  if (std::exchange(hasPinnedData, false))
+  // The program's own work may reach pinned data, and the check would take a copy for a host write.
+  if (std::exchange(hasPinnedData, false) || settings().check)
     giveBack(allMemory);
 }
 

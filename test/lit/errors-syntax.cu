@@ -13,8 +13,11 @@ void directives(int *p) {
 #pragma memcuda frobnicate
 // CHECK: :[[@LINE+1]]:16: error: expected a directive, such as 'launch'
 #pragma memcuda
-// CHECK: :[[@LINE+1]]:17: error: this version of memcuda does not support the 'tasks' directive
-#pragma memcuda tasks
+// CHECK: :[[@LINE+1]]:17: error: this version of memcuda does not support the 'pipeline' directive
+#pragma memcuda pipeline
+  RUN
+// CHECK: :[[@LINE+1]]:23: error: 'tasks' takes no clauses
+#pragma memcuda tasks keep(x)
   RUN
 // CHECK: :[[@LINE+1]]:3: error: unknown clause 'asinc'; did you mean 'async'?
   _Pragma("memcuda launch asinc") RUN

@@ -83,6 +83,18 @@ static void unasked(int *values) {
   }
 }
 
+static void asTasks(int *values) {
+#pragma memcuda tasks
+  for (int step = 0; step < 3; ++step) {
+#pragma memcuda launch
+    count<<<groups / 2, group / 2>>>(values);
+#pragma memcuda launch device(cpu)
+    count<<<1, group / 2>>>(values + n / 2);
+#pragma memcuda launch
+    count<<<groups / 2 - 1, group / 2>>>(values + n / 2 + group);
+  }
+}
+
 static void inPlace(int *values) {
 #pragma memcuda launch inout(values[0 : n])
   countThrough<<<groups, group / 2>>>(&values);
@@ -125,10 +137,10 @@ static bool tryFailure(const Scenario &scenario, Operation kind, int spared, boo
 }
 
 int main(int argumentCount, char **) {
-  const Scenario scenarios[] = {{"pageable", 1, once},       {"pinned", 1, pinned},
-                                {"scattered", 1, scattered}, {"filtered", 1, filtered},
-                                {"async", 1, asynchronous},  {"kept", 3, kept},
-                                {"unasked", 3, unasked},     {"in place", 1, inPlace}};
+  const Scenario scenarios[] = {
+      {"pageable", 1, once},     {"pinned", 1, pinned},      {"scattered", 1, scattered},
+      {"filtered", 1, filtered}, {"async", 1, asynchronous}, {"kept", 3, kept},
+      {"unasked", 3, unasked},   {"in place", 1, inPlace},   {"tasks", 3, asTasks}};
   std::vector<Operation> kinds = {Operation::Copy, Operation::Run};
   // A real GPU takes long to reset.
   if (argumentCount == 1 || gpuMode() != "cuda")
