@@ -54,3 +54,4 @@ else()
 endif()
 
 add_subdirectory(bench)
+add_subdirectory(task_graph)
