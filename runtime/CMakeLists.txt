@@ -15,7 +15,7 @@ add_library(memcuda_core OBJECT
   footprint/Pattern.cpp footprint/Stamps.cpp
   launch/Passes.cpp
   memory/DevicePool.cpp memory/Directory.cpp memory/HostMemory.cpp memory/InitialValue.cpp
-  memory/Mirror.cpp memory/RangeLock.cpp
+  memory/Mirror.cpp memory/Nodes.cpp memory/RangeLock.cpp
   planning/BandPlanner.cpp planning/Bundling.cpp planning/Chunks.cpp planning/Company.cpp
   planning/Counting.cpp planning/Layout.cpp planning/Moves.cpp planning/Packing.cpp
   planning/Pipeline.cpp planning/Planner.cpp

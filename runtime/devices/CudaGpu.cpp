@@ -56,6 +56,14 @@ public:
   unsigned multiprocessors() const override { return processors; }
   int64_t memoryBytes() const override { return static_cast<int64_t>(totalBytes); }
 
+  std::optional<unsigned> nearestNode() const override {
+    // This is cudaDevAttrHostNumaId, which has no name before CUDA 12.2.
+    constexpr int hostNumaId = 134;
+    int node = -1;
+    succeeded(cudaDeviceGetAttribute(&node, static_cast<cudaDeviceAttr>(hostNumaId), ordinal));
+    return node < 0 ? std::nullopt : std::optional<unsigned>(node);
+  }
+
   uint64_t faults() override {
     // A fault makes every later call fail.
     cudaEvent_t event = nullptr;

@@ -96,6 +96,8 @@ public:
   virtual void visit(const std::function<void()> &work) { work(); }
   virtual unsigned multiprocessors() const = 0;
   virtual int64_t memoryBytes() const { return INT64_MAX; }
+  /// The host's NUMA node that it is attached to, if that is known.
+  virtual std::optional<unsigned> nearestNode() const { return std::nullopt; }
   /// It grows when a fault destroys what the GPU held.
   virtual uint64_t faults() = 0;
   /// Whether the kernel can run a part of this call's grid.

@@ -1,11 +1,15 @@
 #include "runtime/executor/Station.h"
 
+#include "runtime/memory/Nodes.h"
 #include "runtime/trace/Trace.h"
 
 namespace memcuda {
 
 Slot::Slot(Gpu &gpu, int64_t bytes) : memory(bytes), buffer(memory.data()) {
   trace::Span span(trace::Activity::Pinning, bytes);
+  // The copy engines then stay off the link between the sockets, whichever core made the slot.
+  if (std::optional<unsigned> node = gpu.nearestNode())
+    preferNode({buffer, static_cast<size_t>(bytes)}, *node);
   // CUDA would fault the pages in under its lock, where threads cannot do it side by side.
   for (int64_t page = 0; page < bytes; page += pageBytes)
     buffer[page] = {};

@@ -33,6 +33,20 @@ struct Remembered {
 
 using Descriptions = LaunchCache<const Remembered, 4096>;
 
+/// Remembering launches that never come again would cost more than describing them.
+bool hasComeBefore(const LaunchKey &key) {
+  static std::array<std::atomic<uint32_t>, 4096> marks;
+  size_t hash = std::hash<std::string>()(key.bytes);
+  auto mark = static_cast<uint32_t>(hash / marks.size());
+  // Two launches that take turns must not hide each other for ever.
+  std::atomic<uint32_t> &first = marks[hash % marks.size()];
+  std::atomic<uint32_t> &second = marks[(hash ^ 1) % marks.size()];
+  if (first == mark || second == mark)
+    return true;
+  second = first.exchange(mark);
+  return false;
+}
+
 ByteRange rangeOf(MemoryRegion region) {
   return {static_cast<Address>(region.begin), static_cast<Address>(region.end)};
 }
@@ -239,7 +253,7 @@ std::shared_ptr<const Description> describe(const abi::Clauses &clauses, const K
   auto made = std::make_shared<Remembered>();
   Describer describer(clauses, call, site, made->description);
   describer.describe();
-  if (describer.isRepeatable()) {
+  if (describer.isRepeatable() && hasComeBefore(key)) {
     describer.listConditions(*made);
     Descriptions::get().put(std::move(key), made);
   }

@@ -298,7 +298,7 @@ bool Dispatcher::step(Outlook outlook) {
   if (gpu)
     any = returnResults(outlook) || any;
   recoverFromFault();
-  graph.dropOldest();
+  graph.dropOldest(spent);
   if (booking && isIdle())
     booking.reset();
   return any;

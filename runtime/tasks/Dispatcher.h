@@ -40,6 +40,8 @@ public:
   Holdings holdings;
   Failures failures;
   Recording recording;
+  /// Tasks that nothing refers to any more, for its owner to free.
+  std::vector<std::unique_ptr<Task>> spent;
 
 private:
   /// What a task has left on the GPU.

@@ -41,6 +41,11 @@ void Driver::submit(std::unique_ptr<Task> task) {
   constexpr TaskId mostTasks = 2048;
   std::unique_lock lock(arrivalMutex);
   arrivals.push_back(std::move(task));
+  std::unique_ptr<Task> freed;
+  if (!spent.empty()) {
+    freed = std::move(spent.back());
+    spent.pop_back();
+  }
   lock.unlock();
   if (++lastSubmitted < oldest + mostTasks)
     return escort.call();
@@ -50,7 +55,9 @@ void Driver::submit(std::unique_ptr<Task> task) {
 bool Driver::admitArrivals() {
   std::unique_lock lock(arrivalMutex);
   std::swap(arrivals, admitted);
+  std::ranges::move(dispatcher.spent, std::back_inserter(spent));
   lock.unlock();
+  dispatcher.spent.clear();
   bool any = !admitted.empty();
   for (std::unique_ptr<Task> &task : admitted)
     dispatcher.add(std::move(task));

@@ -51,6 +51,9 @@ private:
   std::vector<std::unique_ptr<Task>> arrivals;
   /// Swapped with `arrivals`, so that neither is allocated again.
   std::vector<std::unique_ptr<Task>> admitted;
+  /// The region's thread frees one for each that it makes, which is several times as fast as when
+  /// another thread does.
+  std::vector<std::unique_ptr<Task>> spent;
   TaskId lastSubmitted = noTask;
   std::atomic<TaskId> oldest = 1;
 

@@ -18,11 +18,12 @@ void Graph::add(std::unique_ptr<Task> task) {
   tasks.push_back(std::move(task));
 }
 
-size_t Graph::dropOldest() {
-  TaskId before = first;
-  for (; !tasks.empty() && tasks.front()->state == Task::State::Over; ++first)
+void Graph::dropOldest(std::vector<std::unique_ptr<Task>> &dropped) {
+  for (; !tasks.empty() && tasks.front()->state == Task::State::Over; ++first) {
+    tasks.front()->station = nullptr;
+    dropped.push_back(std::move(tasks.front()));
     tasks.pop_front();
-  return first - before;
+  }
 }
 
 Task *Graph::find(TaskId id) const {

@@ -9,8 +9,8 @@ class Graph {
 public:
   /// Gives it its number and finds what it follows.
   void add(std::unique_ptr<Task> task);
-  /// Frees the tasks that are over and have no older one before them. Returns how many.
-  size_t dropOldest();
+  /// Takes out the tasks that are over and have no older one before them.
+  void dropOldest(std::vector<std::unique_ptr<Task>> &dropped);
 
   TaskId oldest() const { return first; }
   TaskId next() const { return first + tasks.size(); }

@@ -1,4 +1,5 @@
 memcuda_add_unit_test(runtime_tests
-  SOURCES ExecutorTest.cpp MemoryTest.cpp PlannerTest.cpp SettingsTest.cpp SplitTest.cpp
+  SOURCES DependenciesTest.cpp
+          ExecutorTest.cpp MemoryTest.cpp PlannerTest.cpp SettingsTest.cpp SplitTest.cpp
           TraceTest.cpp
   LIBRARIES memcuda_abi memcuda_core)

@@ -1,5 +1,6 @@
 #include "runtime/devices/EmulatedGpu.h"
 #include "runtime/devices/Injection.h"
+#include "runtime/executor/Station.h"
 #include "runtime/memory/DevicePool.h"
 #include "runtime/memory/Directory.h"
 #include "runtime/memory/HostMemory.h"
@@ -7,9 +8,32 @@
 #include <gtest/gtest.h>
 
 #include <cstring>
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 namespace memcuda {
 namespace {
+
+TEST(Slot, ComesFromTheNodeOfItsGpu) {
+  struct OnNode : EmulatedGpu {
+    explicit OnNode(unsigned node) : EmulatedGpu(1), node(node) {}
+    std::optional<unsigned> nearestNode() const override { return node; }
+    unsigned node;
+  };
+  auto policyOf = [](const void *address) {
+    int policy = -1;
+    syscall(SYS_get_mempolicy, &policy, nullptr, 0, address, address ? MPOL_F_ADDR : 0);
+    return policy;
+  };
+  if (policyOf(nullptr) != MPOL_DEFAULT)
+    GTEST_SKIP() << "this process may not choose its nodes";
+  unsigned own = 0;
+  ASSERT_EQ(getcpu(nullptr, &own), 0);
+  OnNode near(own), nowhere(1000);
+  EXPECT_EQ(policyOf(Slot(near, pageBytes).buffer), MPOL_PREFERRED);
+  EXPECT_EQ(policyOf(Slot(nowhere, pageBytes).buffer), MPOL_DEFAULT);
+}
 
 TEST(HostMemory, AMarkedByteBringsItsWholeValue) {
   alignas(8) std::array<uint32_t, 40> to;
