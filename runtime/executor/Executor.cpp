@@ -39,12 +39,6 @@ void addSteps(Job &job, const Plan &plan) {
   }
 }
 
-bool needsNoHostWork(const Step &step) {
-  auto isStaged = [](const Transfer &transfer) { return transfer.slot.has_value(); };
-  return std::ranges::none_of(step.uploads, isStaged) &&
-         std::ranges::none_of(step.downloads, isStaged);
-}
-
 /// With nothing to stage, the GPU can order the steps itself. One queue for each direction keeps
 /// the link busy, and lets the first chunk arrive first.
 class DirectRun {
@@ -136,7 +130,7 @@ void Executor::execute(const PlanRun &run, Station &station, Gate *gate) {
     noteRoute(run, trace::Route::Short);
     return executeAlone(run, station.slotOf(*seat), *station.slotOf(*seat).queue, [] {});
   }
-  if (seat && std::ranges::all_of(steps, needsNoHostWork)) {
+  if (seat && std::ranges::none_of(steps, &Step::isStaged)) {
     noteRoute(run, trace::Route::Queues);
     return DirectRun(run, station.directQueuesOf(*seat)).execute(gate);
   }

@@ -95,8 +95,8 @@ struct Station {
   std::mutex laneMutex;
   /// The ordinary ones and the urgent ones.
   std::array<std::vector<std::unique_ptr<Queue>>, 2> idleLanes;
-  /// As tasks have lately found it, in bytes a second: to the GPU, and from it.
-  std::array<std::atomic<double>, 2> linkRates = {20e9, 20e9};
+  /// As tasks have lately found it, in bytes a second: staged, and for pinned memory.
+  std::array<std::atomic<double>, 2> linkRates = {20e9, 40e9};
 
   /// Shared by all `async` launches. A slot needs no owner, since its queue keeps its users apart.
   std::mutex streamMutex;

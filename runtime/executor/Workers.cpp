@@ -363,7 +363,14 @@ Job::Progress Workers::progressOf(const Job &job) {
   return job.progress();
 }
 
-bool Workers::fillOnce(Job &job) { return Worker(*this, job, nullptr).fillOnce(); }
+bool Workers::fillOnce(Job &job) {
+  if (!Worker(*this, job, nullptr).fillOnce())
+    return false;
+  // The caller may not come back, and the worker whose place it took may have gone to sleep.
+  Lock lock(mutex);
+  announceProgress(job, job.wantsFiller(), lock);
+  return true;
+}
 
 void Workers::start(Job &job, bool takesTurns) {
   job.takesTurns = takesTurns;

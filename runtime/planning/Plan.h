@@ -124,6 +124,11 @@ struct Step {
   uint32_t offer = 0;
 
   bool isUpload() const { return !uploads.empty() || !bundlesUp.empty(); }
+  bool isStaged() const {
+    auto hasSlot = [](const Transfer &transfer) { return transfer.slot.has_value(); };
+    return std::ranges::any_of(uploads, hasSlot) || std::ranges::any_of(downloads, hasSlot) ||
+           !bundlesUp.empty() || !bundlesDown.empty();
+  }
   bool needsGpu() const {
     return isUpload() || !gpuBlocks.empty() || listed || !downloads.empty() || !bundlesDown.empty();
   }

@@ -170,6 +170,9 @@ void Lanes::land(Lane &lane, Flight &flight) {
   Task &task = *flight.task;
   task.start = std::max(task.start, lane.lastEnd);
   lane.lastEnd = secondsNow();
+  // CUDA prints when the host waits, and not when it polls.
+  if (task.call.kernel->table->effects.prints)
+    failureOf([&] { lane.queue->finish(); });
   if (flight.end)
     spareMarkers.push_back(std::move(flight.end));
   if (!flight.stopwatch || !flight.stopwatch->isOver())

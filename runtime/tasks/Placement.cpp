@@ -54,6 +54,25 @@ scheduling::Cost costOnGpu(const Task &task) {
   return {seconds, static_cast<unsigned>(std::clamp<double>(share * gpuUnits, 2, gpuUnits))};
 }
 
+/// In the busier direction.
+double linkSecondsOf(const scheduling::Schedule &schedule) {
+  std::array<double, 2> seconds = {};
+  for (const scheduling::Shipment &shipment : schedule.shipments)
+    seconds[shipment.link] += shipment.finish - shipment.start;
+  return std::ranges::max(seconds);
+}
+
+/// About how much of their data would be staged.
+double stagedShareOf(std::span<Task *const> tasks) {
+  double all = 1;
+  double pinned = 0;
+  for (const Task *task : tasks) {
+    all += static_cast<double>(task->what->bytes);
+    pinned += task->what->hasPinnedData ? static_cast<double>(task->what->bytes) : 0;
+  }
+  return 1 - pinned / all;
+}
+
 class Placer {
 public:
   Placer(std::span<Task *> tasks, const Graph &graph, const Circumstances &given)
@@ -69,7 +88,7 @@ public:
     Sketch sketch(presentMachine());
     for (Task *task : tasks)
       sketch.add(*task, earliestStartOf(*task));
-    scheduling::Schedule schedule = station ? scheduling::scheduleOnTwo(sketch.problem, effort())
+    scheduling::Schedule schedule = station ? scheduleOnBoth(std::move(sketch.problem))
                                             : scheduling::scheduleByList(sketch.problem);
 
     for (size_t index = 0; index < tasks.size(); ++index) {
@@ -158,7 +177,7 @@ private:
   }
 
   scheduling::Machine presentMachine() {
-    scheduling::Machine machine = describeMachine(station);
+    scheduling::Machine machine = describeMachine(station, stagedShare);
     for (TaskId id = graph.oldest(); id < tasks.back()->id; ++id)
       if (const Task *task = placedEarlier(id); task && task->device < machine.processors.size())
         backlog[task->device] += secondsLeftOf(*task) * task->costs[task->device].units /
@@ -192,6 +211,42 @@ private:
       work += std::min(cpu.seconds * cpu.units / threads, gpu.seconds * gpu.units / gpuUnits);
     }
     return static_cast<uint64_t>(std::min(work / 100 / secondsPerTrial, mostTrials));
+  }
+
+  /// The scheduler takes the cores and the link for independent, but the cores stage the link's
+  /// bytes, and both draw on the same memory.
+  double likelyTimeOf(const scheduling::Schedule &schedule) const {
+    // The part of the CPU that a busy link takes. With staging, it is all of it.
+    constexpr double pinnedLoad = 0.25;
+    double busy = (stagedShare + (1 - stagedShare) * pinnedLoad) * linkSecondsOf(schedule);
+    for (size_t index = 0; index < tasks.size(); ++index)
+      if (const scheduling::Cost &cost = tasks[index]->costs[Cpu];
+          schedule.placements[index].processor == Cpu)
+        busy += cost.seconds * cost.units / threads;
+    return std::max(schedule.makespan, backlog[Cpu] + busy);
+  }
+
+  /// A schedule that counts on the CPU is compared with ones that count on it less, or not at all.
+  scheduling::Schedule scheduleOnBoth(scheduling::Problem problem) const {
+    // The GPU's times vary less, so a schedule that uses the CPU more must promise this much.
+    constexpr double margin = 1.1;
+    uint64_t trials = effort() / 3;
+    scheduling::Schedule best = scheduling::scheduleOnTwo(problem, trials);
+    double bar = margin * likelyTimeOf(best);
+    auto isOnCpu = [](const scheduling::Placement &place) { return place.processor == Cpu; };
+    for (double penalty : {3.0, scheduling::never}) {
+      if (best.shipments.empty() || std::ranges::none_of(best.placements, isOnCpu) || trials == 0)
+        break;
+      for (scheduling::Task &task : problem.tasks)
+        if (task.costs[Gpu].seconds < scheduling::never)
+          task.costs[Cpu].seconds *= penalty;
+      scheduling::Schedule wary = scheduling::scheduleOnTwo(problem, trials);
+      if (double time = likelyTimeOf(wary); time < bar) {
+        bar = std::min(bar, margin * time);
+        best = std::move(wary);
+      }
+    }
+    return best;
   }
 
   bool isChain() const {
@@ -234,10 +289,7 @@ private:
       else
         demand.gpuSeconds += task->times.gpuSeconds * task->times.gpuShare;
     }
-    std::array<double, 2> linkSeconds = {};
-    for (const scheduling::Shipment &shipment : schedule.shipments)
-      linkSeconds[shipment.link] += (shipment.finish - shipment.start) / contention.linkSlowdown;
-    demand.linkSeconds = std::ranges::max(linkSeconds);
+    demand.linkSeconds = linkSecondsOf(schedule) / contention.linkSlowdown;
     return demand;
   }
 
@@ -247,6 +299,7 @@ private:
   Station *const station;
   const sharing::Contention contention;
   const unsigned threads;
+  const double stagedShare = stagedShareOf(tasks);
   const double now = secondsNow();
   /// How long the earlier tasks would keep all of each device busy.
   std::array<double, 2> backlog = {};
@@ -254,12 +307,13 @@ private:
 
 } // namespace
 
-scheduling::Machine describeMachine(const Station *station) {
+scheduling::Machine describeMachine(const Station *station, double stagedShare) {
   scheduling::Machine machine = {{{Machine::get().executor.threads(), Cpu}}};
   if (station) {
     machine.processors.push_back({gpuUnits, Gpu});
-    machine.links = {{Cpu, Gpu, linkLatency, station->linkRates[Transfers::Up]},
-                     {Gpu, Cpu, linkLatency, station->linkRates[Transfers::Down]}};
+    const auto &[staged, pinned] = station->linkRates;
+    double rate = 1 / (stagedShare / staged + (1 - stagedShare) / pinned);
+    machine.links = {{Cpu, Gpu, linkLatency, rate}, {Gpu, Cpu, linkLatency, rate}};
   }
   return machine;
 }

@@ -18,8 +18,8 @@ struct Circumstances {
   unsigned usesOfOther = 1;
 };
 
-/// The machine as it would be without any work.
-scheduling::Machine describeMachine(const Station *station);
+/// The machine as it would be without any work, for data of which `stagedShare` is not pinned.
+scheduling::Machine describeMachine(const Station *station, double stagedShare);
 
 /// Whether these tasks are better off if the GPU is started first. If not, their work counts
 /// towards starting it in the background.

@@ -31,7 +31,7 @@ void Recording::add(const Task &task, const Station *station) {
   nodes.push_back(task);
   nodes.back().finish = secondsNow();
   if (machine.processors.size() < (station ? 2 : 1))
-    machine = describeMachine(station);
+    machine = describeMachine(station, task.what->hasPinnedData ? 0 : 1);
 }
 
 std::string Recording::text() {

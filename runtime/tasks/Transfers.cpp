@@ -10,10 +10,10 @@ namespace memcuda::tasks {
 
 using namespace residency;
 
-Job::Progress Transfers::Transfer::progress() const {
+Job::Progress Transfers::Transfer::stagingProgress() const {
   Job::Progress least = Job::Progress::Failed;
   bool hasFailed = false;
-  for (const Executor::Running &part : parts) {
+  for (const Executor::Running &part : staged) {
     Job::Progress progress = part.progress();
     least = std::min(least, progress);
     hasFailed = hasFailed || progress == Job::Progress::Failed;
@@ -21,13 +21,39 @@ Job::Progress Transfers::Transfer::progress() const {
   return least >= Job::Progress::Done && hasFailed ? Job::Progress::Failed : least;
 }
 
+void Transfers::enqueue(Transfer &transfer, std::vector<Plan> plans) {
+  std::shared_ptr<Queue> &queue = queues[transfer.direction];
+  if (!queue)
+    queue = store.station->takeLane(/*isUrgent=*/true);
+  try {
+    for (Plan &plan : plans) {
+      PlanRun run(std::move(plan), {}, nullptr);
+      for (const Step &step : run.plan.steps)
+        run.submit(step, *queue, nullptr);
+    }
+    transfer.end = queue->mark();
+  } catch (...) {
+    if (std::exception_ptr failure = failureOf([&] { queue->finish(); }))
+      failQueued(transfer.direction, failure);
+    throw;
+  }
+}
+
 void Transfers::start(Direction direction, ByteSet bytes, std::vector<Plan> plans) {
   Transfer transfer = {direction, std::move(bytes), secondsNow()};
-  // Taking turns lets the two directions share the slots.
-  for (Plan &plan : plans)
-    transfer.parts.emplace_back(Machine::get().executor,
-                                std::make_shared<PlanRun>(std::move(plan), KernelCall(), nullptr),
-                                *store.station, /*takesTurns=*/true);
+  auto isDirect = [](const Plan &plan) {
+    return std::ranges::none_of(plan.steps, &Step::isStaged);
+  };
+  if (std::ranges::all_of(plans, isDirect)) {
+    enqueue(transfer, std::move(plans));
+  } else {
+    // Taking turns lets the two directions share the slots.
+    for (Plan &plan : plans)
+      transfer.staged.emplace_back(
+          Machine::get().executor,
+          std::make_shared<PlanRun>(std::move(plan), KernelCall(), nullptr), *store.station,
+          /*takesTurns=*/true);
+  }
   running.push_back(std::move(transfer));
 }
 
@@ -50,30 +76,49 @@ void Transfers::learnRate(const Transfer &transfer) {
   double start = std::max(transfer.start, std::exchange(lastEnds[transfer.direction], now));
   if (transfer.bytes.bytes() < enoughBytes || transfer.failure)
     return;
-  std::atomic<double> &rate = store.station->linkRates[transfer.direction];
+  std::atomic<double> &rate = store.station->linkRates[transfer.end ? 1 : 0];
   double measured = static_cast<double>(transfer.bytes.bytes()) / (now - start);
   rate = (1 - weight) * rate + weight * std::clamp(measured, rate / 2, rate * 2);
 }
 
-void Transfers::end(Transfer &transfer) {
-  for (Executor::Running &part : transfer.parts) {
-    if (std::exchange(transfer.isHelped, false))
-      continue;
-    if (std::exception_ptr failure = failureOf([&] { part.finish(); }))
+void Transfers::failQueued(Direction direction, const std::exception_ptr &failure) {
+  for (Transfer &transfer : running)
+    if (transfer.direction == direction && transfer.end)
       transfer.failure = failure;
+}
+
+bool Transfers::isOver(Transfer &transfer) {
+  if (transfer.end) {
+    bool isIdle = true;
+    if (std::exception_ptr failure =
+            failureOf([&] { isIdle = queues[transfer.direction]->isIdle(); })) {
+      Locked residence;
+      failQueued(transfer.direction, failure);
+    }
+    return isIdle || transfer.end->isReached();
   }
-  learnRate(transfer);
+  if (transfer.stagingProgress() < Job::Progress::Done)
+    return false;
+  for (Executor::Running &part : transfer.staged)
+    if (!std::exchange(transfer.isHelped, false))
+      if (std::exception_ptr failure = failureOf([&] { part.finish(); }))
+        transfer.failure = failure;
+  return true;
 }
 
 bool Transfers::poll(std::exception_ptr &failure) {
   bool any = false;
+  // Those in one queue end in order, and each look is a CUDA call.
+  std::array<bool, 2> isBlocked = {};
   for (auto transfer = running.begin(); transfer != running.end();) {
-    if (transfer->progress() < Job::Progress::Done) {
+    bool isQueued = transfer->end != nullptr;
+    if ((isQueued && isBlocked[transfer->direction]) || !isOver(*transfer)) {
+      isBlocked[transfer->direction] = isBlocked[transfer->direction] || isQueued;
       ++transfer;
       continue;
     }
-    end(*transfer);
     Locked residence;
+    learnRate(*transfer);
     if (transfer->failure)
       failure = transfer->failure;
     if (transfer->direction == Down && !transfer->failure && !transfer->wasAwaited)
@@ -90,18 +135,18 @@ bool Transfers::poll(std::exception_ptr &failure) {
 }
 
 bool Transfers::help() {
-  if (running.size() != 1 || running.front().isHelped)
+  if (running.size() != 1 || running.front().isHelped || running.front().end)
     return false;
   Transfer &transfer = running.front();
   transfer.isHelped = true;
-  transfer.failure = failureOf([&] { transfer.parts.front().finish(); });
+  transfer.failure = failureOf([&] { transfer.staged.front().finish(); });
   return true;
 }
 
 bool Transfers::hasRoom(Direction direction) const {
   constexpr ptrdiff_t most = 8;
   auto isStarting = [&](const Transfer &transfer) {
-    return transfer.direction == direction && transfer.progress() == Job::Progress::Starting;
+    return transfer.direction == direction && transfer.stagingProgress() == Job::Progress::Starting;
   };
   return std::ranges::count(running, direction, &Transfer::direction) < most &&
          std::ranges::none_of(running, isStarting);
@@ -125,11 +170,12 @@ bool Transfers::hinders(const Description &what, Direction arriving) const {
 }
 
 double Transfers::secondsLeft(Direction direction) const {
-  double bytes = 0;
+  double seconds = 0;
   for (const Transfer &transfer : running)
     if (transfer.direction == direction)
-      bytes += static_cast<double>(transfer.bytes.bytes());
-  return bytes / store.station->linkRates[direction];
+      seconds += static_cast<double>(transfer.bytes.bytes()) /
+                 store.station->linkRates[transfer.end ? 1 : 0];
+  return seconds;
 }
 
 void Transfers::await(const Accesses &accesses) {
@@ -138,9 +184,14 @@ void Transfers::await(const Accesses &accesses) {
       continue;
     trace::Span span(trace::Activity::Waiting);
     transfer.wasAwaited = true;
-    while (transfer.progress() < Job::Progress::Done)
+    if (transfer.end)
+      if (std::exception_ptr failure = failureOf([&] { queues[transfer.direction]->finish(); }))
+        failQueued(transfer.direction, failure);
+    while (transfer.stagingProgress() < Job::Progress::Done)
       std::this_thread::yield();
-    if (transfer.direction == Up && transfer.progress() == Job::Progress::Failed)
+    bool hasFailed =
+        transfer.end ? !!transfer.failure : transfer.stagingProgress() == Job::Progress::Failed;
+    if (transfer.direction == Up && hasFailed)
       throw std::runtime_error("a task's upload of the same data has failed");
   }
 }

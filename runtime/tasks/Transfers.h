@@ -1,4 +1,5 @@
-// Copies between the host and one GPU that the workers make while the dispatcher goes on.
+// Copies between the host and one GPU that go on while the dispatcher does. The workers stage
+// them, except that pinned memory goes straight into a queue for its direction.
 #pragma once
 
 #include "runtime/tasks/Description.h"
@@ -41,21 +42,27 @@ private:
     Direction direction;
     ByteSet bytes;
     double start = 0;
-    std::list<Executor::Running> parts;
-    /// Whether the first of them has been finished, and how that went.
+    /// It has either plans for the workers, or an end in a queue.
+    std::list<Executor::Running> staged;
+    std::unique_ptr<Marker> end;
+    /// Whether the first of the plans has been finished.
     bool isHelped = false;
     std::exception_ptr failure;
     /// Whoever waited for it may have changed the bytes since.
     bool wasAwaited = false;
 
-    Job::Progress progress() const;
+    Job::Progress stagingProgress() const;
   };
 
   void start(Direction direction, ByteSet bytes, std::vector<Plan> plans);
-  void end(Transfer &transfer);
+  void enqueue(Transfer &transfer, std::vector<Plan> plans);
+  bool isOver(Transfer &transfer);
+  /// A queue reports its failure once, and does not say whose it was.
+  void failQueued(Direction direction, const std::exception_ptr &failure);
   void learnRate(const Transfer &transfer);
 
   residency::Store &store;
+  std::array<std::shared_ptr<Queue>, 2> queues;
   std::list<Transfer> running;
   std::array<double, 2> lastEnds = {};
 };

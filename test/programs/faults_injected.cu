@@ -30,9 +30,9 @@ static void once(int *values) {
   count<<<groups, group / 2>>>(values);
 }
 
-static void pinned(int *values) {
+template <void (*run)(int *)> static void pinned(int *values) {
   memcuda::vector<int> copy(values, values + n);
-  std::string error = errorOf([&] { once(copy.data()); });
+  std::string error = errorOf([&] { run(copy.data()); });
   std::copy(copy.begin(), copy.end(), values);
   if (!error.empty())
     throw memcuda::Error(error);
@@ -137,10 +137,11 @@ static bool tryFailure(const Scenario &scenario, Operation kind, int spared, boo
 }
 
 int main(int argumentCount, char **) {
-  const Scenario scenarios[] = {
-      {"pageable", 1, once},     {"pinned", 1, pinned},      {"scattered", 1, scattered},
-      {"filtered", 1, filtered}, {"async", 1, asynchronous}, {"kept", 3, kept},
-      {"unasked", 3, unasked},   {"in place", 1, inPlace},   {"tasks", 3, asTasks}};
+  const Scenario scenarios[] = {{"pageable", 1, once},       {"pinned", 1, pinned<once>},
+                                {"scattered", 1, scattered}, {"filtered", 1, filtered},
+                                {"async", 1, asynchronous},  {"kept", 3, kept},
+                                {"unasked", 3, unasked},     {"in place", 1, inPlace},
+                                {"tasks", 3, asTasks},       {"pinned tasks", 3, pinned<asTasks>}};
   std::vector<Operation> kinds = {Operation::Copy, Operation::Run};
   // A real GPU takes long to reset.
   if (argumentCount == 1 || gpuMode() != "cuda")

@@ -42,7 +42,7 @@ __global__ void bumpEveryThird(Value *values, int n) {
     ++values[i];
 }
 
-class Model {
+template <class Storage> class Model {
 public:
   explicit Model(unsigned seed) : random(seed), length(64 << below(12)) {
     hasOtherMemory = below(3) == 0;
@@ -50,7 +50,7 @@ public:
       Array &array = arrays[number];
       array.expected.resize(length);
       std::generate(array.expected.begin(), array.expected.end(), std::ref(random));
-      array.storage = array.expected;
+      array.storage.assign(array.expected.begin(), array.expected.end());
       array.isBusy.assign(length, false);
     }
     EXPECT_SUCCESS(cudaMallocManaged(&managed, length * sizeof(Value)));
@@ -62,7 +62,7 @@ public:
 
   void run() {
     int steps = below(8) == 0 && length < 4096 ? 3000 : 60;
-    std::vector<Value> &kept = arrays[0].storage;
+    Storage &kept = arrays[0].storage;
     if (below(3) == 0) {
       arrays[0].isKept = true;
 #pragma memcuda data keep(kept)
@@ -79,7 +79,7 @@ private:
   static constexpr int arrayCount = 6, block = 64;
 
   struct Array {
-    std::vector<Value> storage;
+    Storage storage;
     std::vector<Value> expected;
     /// Whether a task has used it since the host last waited for it.
     std::vector<bool> isBusy;
@@ -133,7 +133,7 @@ private:
     Part a = partOf(number + 1 + below(arrayCount - 1), n);
     Part b = partOf(number + 1 + below(arrayCount - 1), n);
     Part out = partOf(number, n);
-    std::vector<Value> &as = a.array.storage, &bs = b.array.storage, &outs = out.array.storage;
+    Storage &as = a.array.storage, &bs = b.array.storage, &outs = out.array.storage;
     Value salt = random();
     use(a, n);
     auto expectMix = [&](auto isDone) {
@@ -247,7 +247,7 @@ private:
 
   void inInnerStatement() {
     Array &array = arrays[1 + below(arrayCount - 1)];
-    std::vector<Value> &values = array.storage;
+    Storage &values = array.storage;
     if (below(2) == 0) {
 #pragma memcuda tasks
       for (int step = 0; step < 4; ++step)
@@ -285,7 +285,10 @@ int main(int argumentCount, char **arguments) {
   unsigned seeds = argumentCount > 1 ? std::stoul(arguments[1]) : 40;
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     std::printf("seed %u\n", seed);
-    Model(seed).run();
+    if (seed % 3 == 0)
+      Model<memcuda::vector<Value>>(seed).run();
+    else
+      Model<std::vector<Value>>(seed).run();
   }
   if (argumentCount > 1)
     return 0;
