@@ -1,5 +1,4 @@
 add_subdirectory(compiler)
-add_subdirectory(plan/warps)
 add_subdirectory(driver)
 add_subdirectory(plan)
 add_subdirectory(plugin)

@@ -9,7 +9,7 @@ namespace memcuda::scheduling {
 namespace {
 
 /// Beyond one step for each unit, which the ragged end of a schedule can take.
-constexpr size_t stepsForGaps = 32;
+constexpr size_t stepsForGaps = 48;
 
 } // namespace
 

@@ -71,9 +71,18 @@ void Outlook::passBack(TaskIndex earlier, std::optional<DatumIndex> datum) {
   }
 }
 
-/// `parts` is how much of each datum's transfer is charged to its next reader.
+double leastLoad(const Graph &graph, TaskIndex task) {
+  double least = never;
+  for (ProcessorIndex processor = 0; processor < graph.processorCount; ++processor)
+    least = std::min(least, graph.load(task, processor));
+  return least;
+}
+
+/// `parts` is how much of each datum's transfer is charged to its next reader. `crowding` goes from
+/// 0 to 1 as the work that is left outweighs the task's path: what the task takes of a processor
+/// and of the links then delays the others.
 ProcessorIndex mostPromising(const Draft &draft, const Outlook &outlook,
-                             const std::vector<double> &parts, TaskIndex task) {
+                             const std::vector<double> &parts, double crowding, TaskIndex task) {
   const Graph &graph = draft.graph;
   const double released = draft.released(task);
   std::pair best{never, never};
@@ -82,10 +91,13 @@ ProcessorIndex mostPromising(const Draft &draft, const Outlook &outlook,
     if (!graph.canRun(task, processor))
       continue;
     const MemoryIndex memory = graph.memoryOf(processor);
-    const double ready = std::max(released, draft.traffic().guessInputs(task, memory, parts));
-    const double finish = draft.finishFrom(task, processor, ready);
+    const Traffic::Guess inputs = draft.traffic().guessInputs(task, memory, parts);
+    const double finish = draft.finishFrom(task, processor, std::max(released, inputs.arrival));
+    const double taken = graph.load(task, processor) +
+                         (inputs.secondsOnLinks + graph.travelOfResults(task, memory)) / 2;
     const double end = std::max(finish + outlook.after(task, processor),
-                                draft.traffic().guessResults(task, memory, finish));
+                                draft.traffic().guessResults(task, memory, finish)) +
+                       crowding * taken;
     if (std::pair(end, finish) < best) {
       best = {end, finish};
       chosen = processor;
@@ -107,11 +119,18 @@ void draftByEarliestFinish(Draft &draft) {
     readersLeft[datum] = graph.readers[datum].size();
   std::vector<double> parts(graph.datumCount);
 
+  double workLeft = 0;
+  for (const TaskIndex task : order)
+    workLeft += leastLoad(graph, task);
+
   draft.begin();
   for (const TaskIndex task : order) {
     for (const DatumIndex datum : graph.inputs[task])
       parts[datum] = 1.0 / readersLeft[datum]--;
-    draft.place(task, mostPromising(draft, outlook, parts, task));
+    const double path = outlook.ranks()[task];
+    const double crowding = workLeft > path ? 1 - path / workLeft : 0;
+    draft.place(task, mostPromising(draft, outlook, parts, crowding, task));
+    workLeft -= leastLoad(graph, task);
   }
   draft.finish();
 }

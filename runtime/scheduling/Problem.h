@@ -58,7 +58,7 @@ struct Datum {
   int64_t bytes = 0;
   /// It comes before all tasks that have the datum as an input.
   std::optional<TaskIndex> producer;
-  /// Without a producer: a bit for each memory that has it from the start.
+  /// Without a producer: a bit for each memory that has it from the start. At least one is set.
   uint64_t heldBy = 1;
   /// The schedule is not over before it has arrived there.
   std::optional<MemoryIndex> destination;

@@ -80,22 +80,25 @@ double Traffic::gatherInputs(TaskIndex task, MemoryIndex memory) {
   return last;
 }
 
-double Traffic::guessInputs(TaskIndex task, MemoryIndex memory,
-                            const std::vector<double> &parts) const {
-  double lastPresent = 0;
+Traffic::Guess Traffic::guessInputs(TaskIndex task, MemoryIndex memory,
+                                    const std::vector<double> &parts) const {
+  Guess guess;
   double lastShipped = 0;
   for (const DatumIndex datum : graph.inputs[task]) {
     if (arrival(datum, memory) < never) {
-      lastPresent = std::max(lastPresent, arrival(datum, memory));
+      guess.arrival = std::max(guess.arrival, arrival(datum, memory));
       continue;
     }
-    double finish = bestHop(datum, memory, lastShipped, parts[datum]).opening.finish;
-    if (finish == never)
-      finish = bestHop(datum, 0, lastShipped, parts[datum]).opening.finish +
-               parts[datum] * graph.travel(datum, 0, memory);
-    lastShipped = finish;
+    Calendar::Opening way = bestHop(datum, memory, lastShipped, parts[datum]).opening;
+    if (way.finish == never) {
+      way = bestHop(datum, 0, lastShipped, parts[datum]).opening;
+      way.finish += parts[datum] * graph.travel(datum, 0, memory);
+    }
+    lastShipped = way.finish;
+    guess.arrival = std::max(guess.arrival, way.finish);
+    guess.secondsOnLinks += way.finish - way.start;
   }
-  return std::max(lastPresent, lastShipped);
+  return guess;
 }
 
 double Traffic::guessResults(TaskIndex task, MemoryIndex memory, double finish) const {

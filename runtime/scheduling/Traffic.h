@@ -16,9 +16,14 @@ public:
   /// Ships the inputs that the memory lacks. Returns when the last is there.
   double gatherInputs(TaskIndex task, MemoryIndex memory);
 
+  struct Guess {
+    double arrival = 0;
+    double secondsOnLinks = 0;
+  };
+
   /// An estimate of the same that books nothing. Each datum takes only its part in `parts` of its
   /// time on a link.
-  double guessInputs(TaskIndex task, MemoryIndex memory, const std::vector<double> &parts) const;
+  Guess guessInputs(TaskIndex task, MemoryIndex memory, const std::vector<double> &parts) const;
 
   /// An estimate of when the results of a task that ends at `finish` reach their destinations.
   double guessResults(TaskIndex task, MemoryIndex memory, double finish) const;

@@ -1,3 +1,3 @@
 memcuda_add_unit_test(scheduling_tests
   SOURCES AlgorithmsTest.cpp
-  LIBRARIES memcuda_planning)
+  LIBRARIES memcuda_plans)
