@@ -24,6 +24,7 @@ if "slow" in lit_config.params:
 programs = os.path.join(os.path.dirname(config.test_source_root), "programs")
 config.substitutions += [
     ("%memcuda", shlex.quote(config.memcuda)),
+    ("%plan", shlex.quote(config.memcuda + "-plan")),
     ("%programs", shlex.quote(programs)),
     ("%build", shlex.quote(config.build)),
     ("%source", shlex.quote(config.source)),

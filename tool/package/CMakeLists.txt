@@ -12,10 +12,12 @@ write_basic_package_version_file(${package}/memcuda-config-version.cmake
 cmake_path(GET CUDA_cudart_static_LIBRARY PARENT_PATH cuda_libraries)
 list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_headers)
 configure_file(memcuda.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/memcuda.pc @ONLY)
-configure_file(memcuda.1.in ${PROJECT_BINARY_DIR}/share/man/man1/memcuda.1 @ONLY)
+foreach(page memcuda.1 memcuda-plan.1)
+  configure_file(${page}.in ${PROJECT_BINARY_DIR}/share/man/man1/${page} @ONLY)
+endforeach()
 
 set_target_properties(memcuda_compiler memcuda_plugin PROPERTIES INSTALL_RPATH ${LLVM_LIBRARY_DIR})
-install(TARGETS memcuda DESTINATION bin)
+install(TARGETS memcuda memcuda-plan DESTINATION bin)
 install(TARGETS memcuda_compiler memcuda_plugin DESTINATION lib)
 install(FILES
   ${PROJECT_BINARY_DIR}/lib/libmemcuda_pinned.a ${PROJECT_BINARY_DIR}/lib/libmemcuda_runtime.a

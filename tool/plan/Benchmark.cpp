@@ -17,7 +17,7 @@ namespace {
 using namespace scheduling;
 
 constexpr uint64_t searchEffort = 20'000;
-constexpr uint64_t optimumNodes = 20'000'000;
+constexpr uint64_t optimumNodes = 5'000'000;
 constexpr unsigned cpuUnits = 64;
 constexpr unsigned gpuUnits = 16;
 

@@ -15,7 +15,7 @@ namespace {
 using namespace scheduling;
 
 // In pixels.
-constexpr double leftMargin = 150;
+constexpr double leftMargin = 160;
 constexpr double rightMargin = 36;
 constexpr double topMargin = 56;
 constexpr double axisHeight = 34;
@@ -83,7 +83,7 @@ std::string shortened(const std::string &text, double width) {
   return letters < 4 ? "" : text.substr(0, starts[letters - 1]) + "…";
 }
 
-/// Tasks whose names differ only in a final number share a colour.
+/// Tasks whose names differ only in a final number share a colour, unless it is a line number.
 std::vector<const char *> colourTasks(const std::vector<std::string> &names) {
   std::map<std::string, size_t> families;
   std::vector<const char *> colours;
@@ -226,7 +226,7 @@ void Chart::addBand(const Band &band) {
   const double nameRight = leftMargin - 8;
   const double middle = bottom + height / 2;
   const double lift = band.units > 1 ? textHeight * 0.6 : 0;
-  grounds += label(nameRight, middle - lift, "end", shortened(band.name, nameRight));
+  grounds += label(nameRight, middle - lift, "end", shortened(band.name, nameRight - 16));
   if (band.units > 1)
     grounds += label(nameRight, middle + lift, "end faint", std::to_string(band.units) + " units");
   for (const Piece &piece : pieces)

@@ -94,6 +94,8 @@ Machine randomMachine(Dice &dice, unsigned processors, unsigned memories) {
         machine.links.push_back({from, to, dice.below(3) * 1e-4,
                                  dice.percent(10) ? never : scaleBetween(dice, 3e9, 3e10),
                                  busyTime()});
+  if (!machine.links.empty() && dice.percent(10))
+    machine.links.push_back(machine.links.front());
   return machine;
 }
 
