@@ -38,7 +38,8 @@ add_custom_command(OUTPUT ${helpers}
 
 add_library(memcuda_runtime STATIC
   calls/Hooks.cpp calls/Kernels.cpp
-  devices/CudaClock.cpp devices/CudaDriver.cpp devices/CudaGpu.cpp devices/CudaQueue.cpp ${helpers}
+  devices/CudaClock.cpp devices/CudaDriver.cpp devices/CudaGpu.cpp devices/CudaQueue.cpp
+  devices/CudaSpeeds.cpp ${helpers}
   launch/Analysis.cpp launch/Arguments.cpp launch/Balancer.cpp launch/BorrowedVariables.cpp
   launch/Checks.cpp launch/Clauses.cpp launch/ConstantMemory.cpp launch/CudaEnd.cpp
   launch/CudaStart.cpp launch/InPlace.cpp launch/Launch.cpp launch/LaunchCache.cpp

@@ -55,3 +55,4 @@ endif()
 
 add_subdirectory(bench)
 add_subdirectory(task_graph)
+add_subdirectory(costs)

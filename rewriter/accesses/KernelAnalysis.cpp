@@ -1,6 +1,7 @@
 #include "rewriter/accesses/KernelAnalysis.h"
 
 #include "rewriter/accesses/AccessList.h"
+#include "rewriter/accesses/Profile.h"
 #include "rewriter/accesses/Sharing.h"
 
 #include "llvm/Demangle/Demangle.h"
@@ -89,7 +90,11 @@ abi::KernelTable analyseKernel(const DeviceModule &module, const DeviceKernel &k
   table.hasHiddenWork = hasHiddenWork(function, touches);
   findStoreSizes(touches, table);
   Translator translator(function, table, origins, findVariables(module, function, touches, table));
+  // The list drops the loops that no access needs. The profile comes after it, so that it cannot
+  // use up the list's budgets.
+  std::vector<abi::Loop> loops = table.loops;
   listAccesses(touches, origins, translator, table);
+  table.profile = profileKernel(function, touches, translator, loops, table.pointers);
   return table;
 }
 

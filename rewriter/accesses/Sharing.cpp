@@ -24,8 +24,9 @@ uint64_t storeBytesOf(const Touch &touch) {
   return 0;
 }
 
-/// Whether a counter that doubles or halves ends the loop, as in a reduction's tree.
-bool isLogarithmic(const Loop &loop) {
+} // namespace
+
+const PHINode *geometricCounter(const Loop &loop) {
   SmallVector<BasicBlock *> exiting;
   loop.getExitingBlocks(exiting);
   for (const PHINode &counter : loop.getHeader()->phis()) {
@@ -46,12 +47,10 @@ bool isLogarithmic(const Loop &loop) {
              });
     };
     if (isGeometric && any_of(exiting, testsIt))
-      return true;
+      return &counter;
   }
-  return false;
+  return nullptr;
 }
-
-} // namespace
 
 abi::Fold foldOf(const Instruction &instruction) {
   using enum abi::Fold;
@@ -120,7 +119,7 @@ bool hasHiddenWork(Function &kernel, const std::vector<Touch> &touches) {
              !evolution.isLoopInvariant(evolution.getSCEV(const_cast<Value *>(touch.address)),
                                         loop);
     };
-    return (most == 0 || most > fewIterations) && !isLogarithmic(*loop) &&
+    return (most == 0 || most > fewIterations) && !geometricCounter(*loop) &&
            none_of(touches, movesWithLoop);
   });
 }

@@ -3,7 +3,14 @@
 
 #include "rewriter/accesses/Touches.h"
 
+namespace llvm {
+class Loop;
+} // namespace llvm
+
 namespace memcuda {
+
+/// A counter that doubles or halves and ends the loop, as in a reduction's tree, or null.
+const llvm::PHINode *geometricCounter(const llvm::Loop &loop);
 
 abi::Fold foldOf(const llvm::Instruction &instruction);
 

@@ -26,6 +26,8 @@ public:
   NodeId value(const llvm::Value *value);
   /// When a thread gets to `block`, in the iterations that the loops' counters name.
   Condition reach(const llvm::BasicBlock *block) const { return reached.lookup(block); }
+  /// The loops are numbered in preorder.
+  const llvm::LoopInfo &loopInfo() const { return loops; }
   LoopSet loopsAround(const llvm::BasicBlock *block) const;
   /// After a loop, its counter stands for any of its iterations. This condition picks the last one
   /// of each loop that has ended before `block`, that `uses` depend on, and whose tests are known.

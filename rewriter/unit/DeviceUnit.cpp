@@ -30,6 +30,7 @@ std::string essenceOf(abi::KernelTable table) {
   for (abi::Access &access : table.accesses)
     access.where = {};
   table.chunkObstacle = {};
+  table.profile = {};
   return abi::encode({{std::move(table)}, {}});
 }
 
@@ -109,8 +110,11 @@ std::optional<DeviceUnit> DeviceUnit::analyse(SourceFile source,
   for (auto [table, kernel] : zip(kernels, unit.device.kernels))
     requests.push_back({kernel.function, table.parameters});
   unit.cpu = buildCpuModule(*unit.device.module, requests, unit.device.variables);
-  for (auto [table, result] : zip(kernels, unit.cpu.kernels))
+  for (auto [table, result] : zip(kernels, unit.cpu.kernels)) {
     table.cpuObstacle = result.obstacle;
+    if (result.vectorObstacle)
+      table.profile.cpuCode = abi::Profile::CpuCode::Scalar;
+  }
   return unit;
 }
 

@@ -18,6 +18,12 @@ auto fields(Obstacle &o) { return std::tie(o.what, o.where); }
 auto fields(Variable &v) { return std::tie(v.symbol, v.bytes); }
 auto fields(Effects &e) { return std::tie(e.prints, e.readsTextures, e.usesSurfaces); }
 auto fields(UnitTable &u) { return std::tie(u.kernels, u.variables); }
+auto fields(Profile::Place &p) { return std::tie(p.loop, p.guard, p.diverges); }
+auto fields(Profile::Stretch &s) { return std::tie(s.place, s.operations); }
+auto fields(Profile &p) { return std::tie(p.nodes, p.loops, p.stretches, p.hasCalls, p.cpuCode); }
+auto fields(Profile::Repetition &r) {
+  return std::tie(r.entry, r.loop, r.span, r.runsOnce, r.diverges);
+}
 auto fields(Access &a) {
   return std::tie(a.pointer, a.kind, a.offset, a.bytes, a.guard, a.certain, a.bounded, a.indirect,
                   a.where);
@@ -68,6 +74,8 @@ std::string encode(const UnitTable &table) {
     walk(kernel.effects, append);
   for (KernelTable &kernel : copy.kernels)
     walkSharing(kernel, append);
+  for (KernelTable &kernel : copy.kernels)
+    walk(kernel.profile, append);
   return bytes;
 }
 
@@ -88,6 +96,9 @@ UnitTable decode(std::string_view bytes) {
   if (!bytes.empty())
     for (KernelTable &kernel : table.kernels)
       walkSharing(kernel, consume);
+  if (!bytes.empty())
+    for (KernelTable &kernel : table.kernels)
+      walk(kernel.profile, consume);
   return table;
 }
 

@@ -159,6 +159,48 @@ struct Effects {
   bool usesSurfaces = false;
 };
 
+/// What a kernel's threads do, for the cost model. Nothing that must be right relies on it.
+struct Profile {
+  /// A part of the code.
+  struct Place {
+    /// The innermost loop around it, or `none`.
+    uint32_t loop = none;
+    /// When a thread gets there, in an iteration of that loop.
+    NodeId guard = none;
+    /// Whether neighbouring threads may disagree about the guard's unknowns.
+    bool diverges = false;
+  };
+
+  struct Repetition {
+    /// Its loop comes before this one.
+    Place entry;
+    Loop loop;
+    /// If a counter doubles or halves in each iteration, its largest value.
+    NodeId span = none;
+    /// The tests come after the body.
+    bool runsOnce = false;
+    /// Whether neighbouring threads may leave at different times for their data.
+    bool diverges = false;
+  };
+
+  struct Stretch {
+    Place place;
+    /// How many of each abi::Operation.
+    std::vector<float> operations;
+  };
+
+  enum class CpuCode : uint8_t { Vector, Scalar };
+
+  /// Its own, without addresses. Only a Select of width 1 has unknown operands.
+  std::vector<Node> nodes;
+  std::vector<Repetition> loops;
+  /// An older object has none.
+  std::vector<Stretch> stretches;
+  /// The kernel calls functions whose work is guessed.
+  bool hasCalls = false;
+  CpuCode cpuCode = CpuCode::Vector;
+};
+
 struct KernelTable {
   /// The name in the GPU code, and the name for people.
   std::string symbol;
@@ -178,6 +220,7 @@ struct KernelTable {
   Effects effects;
   /// Whether a block may run for far longer than the bytes that it touches suggest.
   bool hasHiddenWork = true;
+  Profile profile;
 
   uint32_t argumentBytes() const {
     return parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes;

@@ -17,6 +17,8 @@ struct Times {
   /// Whether that device has been timed on a launch like this one.
   bool cpuIsMeasured = false;
   bool gpuIsMeasured = false;
+  /// Whether the model had to guess trip counts. A time that is not measured may then be far off.
+  bool isGuess = false;
 };
 
 /// A launch as the model sees it. `bytes` is the size of its footprint.

@@ -1,21 +1,31 @@
-// A launch's times before any has been measured.
+// A launch's times before any has been measured. It is pure.
 #pragma once
 
+#include "runtime/cost/Coefficients.h"
 #include "runtime/cost/Correction.h"
-#include "runtime/devices/Kernel.h"
+#include "runtime/cpu/Execution.h"
+#include "runtime/devices/GpuSpeeds.h"
 
 namespace memcuda::cost {
 
-struct Prediction {
-  /// On one core, and on the GPU.
+struct CpuPrediction {
   Forecast core;
-  Forecast gpu;
   /// As in Times.
-  double cpuLeastSeconds = 0;
-  double gpuShare = 1;
+  double leastSeconds = 0;
 };
 
-/// From the numbers of threads and bytes alone.
-Prediction predictRoughly(const KernelCall &call, int64_t bytes, unsigned multiprocessors);
+struct GpuPrediction {
+  Forecast time;
+  /// The largest part of any of the GPU's resources that it takes while it works.
+  double share = 1;
+};
+
+CpuPrediction predictOnCpu(const Features &features, abi::CpuLevel level,
+                           const Coefficients &coefficients = fitted);
+
+/// Without `residentBlocks`, only the number of threads limits a multiprocessor's occupancy.
+GpuPrediction predictOnGpu(const Features &features, const GpuSpeeds &speeds,
+                           std::optional<int> residentBlocks,
+                           const Coefficients &coefficients = fitted);
 
 } // namespace memcuda::cost

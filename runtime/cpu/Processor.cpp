@@ -78,6 +78,11 @@ CpuLevel chooseCpuLevel(CpuLevel supported, const char *setting) {
                            "', but it accepts auto, avx512, avx2 or baseline");
 }
 
+CpuLevel cpuLevel() {
+  static const CpuLevel level = chooseCpuLevel(supportedCpuLevel(), std::getenv("MEMCUDA_CPU_ISA"));
+  return level;
+}
+
 void runKernelAt(CpuLevel level, const abi::KernelVersions &versions, const std::byte *arguments,
                  const abi::CpuBlocks &blocks) {
   for (auto index = static_cast<size_t>(level); index-- > 0;) {
@@ -92,6 +97,5 @@ void runKernelAt(CpuLevel level, const abi::KernelVersions &versions, const std:
 void memcuda_v1_run_kernel(const memcuda::abi::KernelVersions *versions, const std::byte *arguments,
                            const memcuda::abi::CpuBlocks *blocks) {
   using namespace memcuda;
-  static const CpuLevel level = chooseCpuLevel(supportedCpuLevel(), std::getenv("MEMCUDA_CPU_ISA"));
-  runKernelAt(level, *versions, arguments, *blocks);
+  runKernelAt(cpuLevel(), *versions, arguments, *blocks);
 }

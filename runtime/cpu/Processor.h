@@ -12,6 +12,9 @@ abi::CpuLevel supportedCpuLevel();
 /// that is not a level.
 abi::CpuLevel chooseCpuLevel(abi::CpuLevel supported, const char *setting);
 
+/// The level of this process.
+abi::CpuLevel cpuLevel();
+
 /// Runs the fastest version that suits `level` and the blocks.
 void runKernelAt(abi::CpuLevel level, const abi::KernelVersions &versions,
                  const std::byte *arguments, const abi::CpuBlocks &blocks);

@@ -3,6 +3,7 @@
 #include "runtime/devices/CudaClock.h"
 #include "runtime/devices/CudaDriver.h"
 #include "runtime/devices/CudaQueue.h"
+#include "runtime/devices/CudaSpeeds.h"
 #include "runtime/devices/Injection.h"
 #include "runtime/devices/RealCalls.h"
 #include "runtime/footprint/ByteSet.h"
@@ -62,6 +63,11 @@ public:
     int node = -1;
     succeeded(cudaDeviceGetAttribute(&node, static_cast<cudaDeviceAttr>(hostNumaId), ordinal));
     return node < 0 ? std::nullopt : std::optional<unsigned>(node);
+  }
+
+  std::optional<GpuSpeeds> speeds() const override { return querySpeeds(ordinal); }
+  std::optional<int> residentBlocks(const KernelCall &call) override {
+    return queryResidentBlocks(call);
   }
 
   uint64_t faults() override {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/devices/BlockList.h"
+#include "runtime/devices/GpuSpeeds.h"
 #include "runtime/devices/Kernel.h"
 #include "runtime/devices/Rows.h"
 #include "runtime/devices/Stopwatch.h"
@@ -98,6 +99,10 @@ public:
   virtual int64_t memoryBytes() const { return INT64_MAX; }
   /// The host's NUMA node that it is attached to, if that is known.
   virtual std::optional<unsigned> nearestNode() const { return std::nullopt; }
+  /// Nothing if it is emulated.
+  virtual std::optional<GpuSpeeds> speeds() const { return std::nullopt; }
+  /// How many of the call's blocks a multiprocessor holds at once, if that can be told.
+  virtual std::optional<int> residentBlocks(const KernelCall &) { return std::nullopt; }
   /// It grows when a fault destroys what the GPU held.
   virtual uint64_t faults() = 0;
   /// Whether the kernel can run a part of this call's grid.

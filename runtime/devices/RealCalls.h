@@ -14,5 +14,7 @@ decltype(cudaMemcpy2DAsync) __real_cudaMemcpy2DAsync;
 decltype(cudaMemcpyFromSymbolAsync) __real_cudaMemcpyFromSymbolAsync;
 decltype(cudaMemsetAsync) __real_cudaMemsetAsync;
 decltype(cudaStreamCreateWithPriority) __real_cudaStreamCreateWithPriority;
+cudaError_t __real_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *, const void *, int,
+                                                                          size_t, unsigned);
 }
 // NOLINTEND(bugprone-reserved-identifier)

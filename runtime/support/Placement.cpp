@@ -1,5 +1,8 @@
 #include "runtime/support/Placement.h"
 
+#include "runtime/cpu/Processor.h"
+#include "runtime/launch/Machine.h"
+#include "runtime/launch/Registry.h"
 #include "runtime/support/Settings.h"
 #include "runtime/support/Sites.h"
 
@@ -18,5 +21,14 @@ BlockCounts blocksSoFar() {
     total += site->counters();
   return {total.blocksOnCpu, total.blocksOnGpu};
 }
+
+const Kernel *kernelAt(const void *function) { return registry::findKernel(function); }
+
+Gpu *currentGpu() {
+  std::shared_ptr<Station> station = Machine::get().currentGpu();
+  return station ? station->gpu.get() : nullptr;
+}
+
+abi::CpuLevel cpuLevel() { return memcuda::cpuLevel(); }
 
 } // namespace memcuda::placement

@@ -5,6 +5,14 @@
 #include <cstdint>
 #include <optional>
 
+namespace memcuda {
+class Gpu;
+struct Kernel;
+namespace abi {
+enum class CpuLevel : uint8_t;
+} // namespace abi
+} // namespace memcuda
+
 namespace memcuda::placement {
 
 /// Acts as MEMCUDA_CPU_SHARE from now on; nothing means `auto`. No launch may be under way.
@@ -20,5 +28,13 @@ struct BlockCounts {
 
 /// Over all of this process's annotated launches.
 BlockCounts blocksSoFar();
+
+// For the program that fits the cost model, which times kernels without their transfers.
+
+/// Null if its file was not compiled by memcuda.
+const Kernel *kernelAt(const void *function);
+/// Bound to this thread. Null if there is none.
+Gpu *currentGpu();
+abi::CpuLevel cpuLevel();
 
 } // namespace memcuda::placement

@@ -1,0 +1,4 @@
+#include "runtime/cost/Coefficients.h"
+namespace memcuda::cost {
+constinit const Coefficients fitted = {};
+}
