@@ -43,8 +43,9 @@ add_library(memcuda_runtime STATIC
   launch/Analysis.cpp launch/Arguments.cpp launch/Balancer.cpp launch/BorrowedVariables.cpp
   launch/Checks.cpp launch/Clauses.cpp launch/ConstantMemory.cpp launch/CudaEnd.cpp
   launch/CudaStart.cpp launch/InPlace.cpp launch/Launch.cpp launch/LaunchCache.cpp
-  launch/Machine.cpp launch/OnCpu.cpp launch/OnGpu.cpp launch/PinnedRoutes.cpp launch/Prepared.cpp
-  launch/Registry.cpp launch/Resident.cpp launch/Survivors.cpp launch/Tiny.cpp launch/Widening.cpp
+  launch/LaunchLoad.cpp launch/Machine.cpp launch/OnCpu.cpp launch/OnGpu.cpp launch/PinnedRoutes.cpp
+  launch/Prepared.cpp launch/Registry.cpp launch/Resident.cpp launch/Survivors.cpp launch/Tiny.cpp
+  launch/Widening.cpp
   support/Placement.cpp support/Statistics.cpp)
 target_link_libraries(memcuda_runtime
   PUBLIC memcuda_options Threads::Threads

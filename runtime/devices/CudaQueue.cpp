@@ -6,6 +6,7 @@
 #include "runtime/devices/CudaHelpers.h"
 #include "runtime/devices/Injection.h"
 #include "runtime/devices/RealCalls.h"
+#include "runtime/sharing/Sharing.h"
 #include "runtime/support/Arithmetic.h"
 #include "runtime/trace/Trace.h"
 
@@ -232,6 +233,7 @@ public:
 
   void finish() override {
     trace::Span span(trace::Activity::Waiting);
+    sharing::napUntil([&] { return isIdle(); });
     checkCuda(cudaStreamSynchronize(stream), "running the launch");
   }
 
@@ -262,6 +264,7 @@ bool CudaMarker::isReached() { return cudaEventQuery(event) == cudaSuccess; }
 
 void CudaMarker::wait() {
   trace::Span span(trace::Activity::Waiting);
+  sharing::napUntil([&] { return cudaEventQuery(event) != cudaErrorNotReady; });
   checkCuda(cudaEventSynchronize(event), "waiting for earlier work");
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/executor/Workers.h"
 
+#include "runtime/sharing/Sharing.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Process.h"
 
@@ -33,6 +34,12 @@ private:
   bool rung = false;
 };
 
+bool coresAreShort() { return sharing::threadAllowance() != sharing::unlimited; }
+
+/// Whether the pool's thread of that number should leave its core to other programs. A caller is at
+/// work too, and the first thread always is.
+bool isSurplus(unsigned number) { return number > 0 && number + 1 >= sharing::threadAllowance(); }
+
 } // namespace
 
 class Workers::Worker {
@@ -53,12 +60,13 @@ public:
       uint64_t seen = pool.announcements;
       if (!own && !hasSlots() && number < pool.stagers)
         takeSlots(number);
+      bool mayStart = own || !isSurplus(number);
       // Every poll is a CUDA call, so starting work comes first.
-      if (startTask() || endTask())
+      if ((mayStart && startTask()) || endTask())
         lastProgress = Clock::now();
-      else if (runBriefTask() || fill())
+      else if (mayStart && (runBriefTask() || fill()))
         continue;
-      else if (!pause(seen))
+      else if (!pause(seen, mayStart))
         return;
     }
   }
@@ -83,7 +91,9 @@ private:
   }
 
   /// Returns false when there is no more to do.
-  bool pause(uint64_t seen) {
+  bool pause(uint64_t seen, bool mayStart) {
+    if (!mayStart && inFlight.empty())
+      return standDown();
     if (own && !waiting)
       waiting.emplace(trace::Activity::Waiting);
     if (inFlight.empty())
@@ -212,7 +222,9 @@ private:
   /// A transfer ends within microseconds. After a longer wait it is a kernel, and worth a sleep.
   void pauseBetweenPolls(uint64_t seen) const {
     Clock::duration waited = Clock::now() - lastProgress;
-    if (waited < 2ms)
+    if (coresAreShort())
+      sharing::nap(waited);
+    else if (waited < 2ms)
       watch(seen, 10us);
     else
       std::this_thread::sleep_for(std::min<Clock::duration>(waited / 32, 1ms));
@@ -222,18 +234,34 @@ private:
   bool waitForWork(uint64_t seen) {
     unsigned isStager = hasSlots() ? 1 : 0;
     pool.watchers += isStager;
-    bool announced = watch(seen, spinTime);
+    bool announced = watch(seen, spinTime());
     pool.watchers -= isStager;
     if (announced)
       return true;
     Lock lock(pool.mutex);
     if (pool.stopping || pool.announcements != seen)
       return !pool.stopping;
-    pool.sleepers.insert(
-        std::ranges::upper_bound(pool.sleepers, number, std::greater(), &Worker::number), this);
+    joinSleepers(lock);
     lock.unlock();
     alarm.wait();
     return true;
+  }
+
+  /// The same for a surplus thread. It may have been counted on for a task, so it passes that on.
+  bool standDown() {
+    Lock lock(pool.mutex);
+    if (pool.stopping)
+      return false;
+    joinSleepers(lock);
+    ++pool.announcements;
+    pool.recruit(lock);
+    alarm.wait();
+    return true;
+  }
+
+  void joinSleepers(Lock &) {
+    pool.sleepers.insert(
+        std::ranges::upper_bound(pool.sleepers, number, std::greater(), &Worker::number), this);
   }
 
   /// Returns false when the job is over. A caller that goes to sleep leaves the rest to the pool.
@@ -242,7 +270,7 @@ private:
     if (own->isOver())
       return false;
     lock.unlock();
-    if (watch(seen, spinTime))
+    if (watch(seen, spinTime()))
       return true;
     lock.lock();
     if (pool.announcements != seen)
@@ -253,8 +281,8 @@ private:
     return false;
   }
 
-  /// About what it costs to go to sleep and be woken.
-  static constexpr auto spinTime = 200us;
+  /// About how long it takes to go to sleep and be woken. A core is busy for a tenth of that.
+  static Clock::duration spinTime() { return coresAreShort() ? 20us : 200us; }
 
   Workers &pool;
   Ring Station::*ring;
@@ -333,7 +361,7 @@ void Workers::recruit(Lock &lock) {
   std::array<Worker *, 2> woken = {};
   size_t takers = watchers;
   for (Worker *&worker : woken) {
-    if (sleepers.empty() || ready <= takers++)
+    if (sleepers.empty() || ready <= takers++ || isSurplus(sleepers.back()->number))
       break;
     worker = sleepers.back();
     sleepers.pop_back();

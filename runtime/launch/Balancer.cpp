@@ -1,7 +1,7 @@
 #include "runtime/launch/Balancer.h"
 
 #include "runtime/launch/CudaStart.h"
-#include "runtime/launch/Machine.h"
+#include "runtime/launch/LaunchLoad.h"
 #include "runtime/launch/Tiny.h"
 #include "runtime/planning/Chunks.h"
 
@@ -9,12 +9,6 @@
 
 namespace memcuda {
 namespace {
-
-// Bytes a second, on the generous side: a guess that is too good only costs a trial.
-constexpr double linkRate = 55e9;
-constexpr double coreCopyRate = 5e9;
-/// Of the blocks of a launch with a filter, likewise.
-constexpr double survivingShare = 0.05;
 
 /// Whether a launch has paid for staging slots and device memory yet.
 std::atomic<bool> gpuIsWarm = false;
@@ -24,29 +18,22 @@ double countOf(const BlockSet &blocks) { return static_cast<double>(blockCount(b
 } // namespace
 
 struct Balancer::Learnt {
+  /// Times that were taken among other programs must not spoil those of an idle machine.
+  History &under(const sharing::Contention &others) {
+    return others.isNegligible() ? idle : shared;
+  }
+
   std::mutex mutex;
-  History history;
+  History idle;
+  History shared;
 };
 
 Balancer::Balancer(const KernelCall &call, const Analysis &analysis, const SiteRecord &site,
-                   CpuRoute cpu)
-    : call(call), table(*call.kernel->table), analysis(analysis), cpu(cpu) {
-  int64_t staged = 0;
-  if (analysis.footprints) {
-    const Touched &all = analysis.footprints->touched();
-    int64_t up = all.needed().bytes();
-    int64_t down = all.sure.bytes() + all.unsure.bytes();
-    staged = traffic = up + down;
-    for (size_t index = 0; index < table.pointers.size(); ++index)
-      if (const PointerFootprint &pointer = analysis.footprints->whole()[index];
-          analysis.arguments.regions[index].kind == MemoryKind::Pinned)
-        staged -= std::min(staged, pointer.read.bytes() + pointer.sure.bytes());
-    double moving = call.filter ? survivingShare : 1;
-    load.linkTime = moving * static_cast<double>(std::max(up, down)) / linkRate;
-    load.stagingTime = moving * static_cast<double>(staged) / coreCopyRate;
-  }
-  load.blocks = static_cast<double>(volume(call.shape.grid));
-  load.threads = Machine::get().executor.threads();
+                   CpuRoute cpu, const Station *station)
+    : call(call), table(*call.kernel->table), analysis(analysis), cpu(cpu), station(station) {
+  Traffic moved = trafficOf(analysis);
+  traffic = moved.bytes();
+  load = loadOf(call, moved);
 
   struct Table {
     std::mutex mutex;
@@ -56,18 +43,58 @@ Balancer::Balancer(const KernelCall &call, const Analysis &analysis, const SiteR
   auto sizeClass = [](uint64_t size) { return static_cast<int>(std::bit_width(size)); };
   {
     std::scoped_lock lock(all.mutex);
-    learnt =
-        &all.sites[{&site, call.kernel, sizeClass(volume(call.shape.grid)),
-                    sizeClass(volume(call.shape.block)), sizeClass(traffic), 2 * staged > traffic}];
+    learnt = &all.sites[{&site, call.kernel, sizeClass(volume(call.shape.grid)),
+                         sizeClass(volume(call.shape.block)), sizeClass(traffic),
+                         2 * moved.staged > traffic}];
   }
-  learn([](History &) {});
+  lookAround();
   load.canSplit = mayCut() && table.writtenVariables.empty() && load.threads > 1;
 }
 
+/// Sets the history, and what the load says of the kernel and of other programs.
+void Balancer::lookAround() {
+  std::unique_lock lock(learnt->mutex);
+  history = learnt->idle;
+  load.contention = {.cores = static_cast<double>(load.threads)};
+  if (looksSmall())
+    return;
+  History shared = learnt->shared;
+  lock.unlock();
+  double cpuBlock = history.cpuBlock || !shared.cpuBlock ? guess().cpuBlock : *shared.cpuBlock;
+  load.kernelTime = history.kernelTime(load, cpuBlock);
+  bool isBrief = load.demandOn(Devices::Cpu, cpuBlock).seconds() < sharing::longestBrief;
+  sharing::Contention others =
+      isBrief ? sharing::lastContention(station) : sharing::contention(station);
+  if (others.isNegligible()) {
+    // Even a rough time saves a long trial of the CPU. It errs towards one.
+    if (!history.cpuBlock && shared.cpuBlock)
+      history.cpuBlock = *shared.cpuBlock / 2;
+    return;
+  }
+  load.contention = others;
+  shared.cpuBlock = shared.cpuBlock ? shared.cpuBlock : history.cpuBlock;
+  history = shared;
+}
+
+void Balancer::book(Devices devices, const Load &part, double cpuBlock) {
+  if (looksSmall())
+    return;
+  sharing::Demand demand = part.demandOn(devices, cpuBlock);
+  if (booking)
+    booking->update(demand);
+  else
+    booking.emplace(station, demand);
+}
+
 void Balancer::learn(const std::function<void(History &)> &change) {
+  change(history);
+  // A run during which the others came or went belongs to neither history.
+  if (booking && sharing::lastContention(station).isNegligible() != load.contention.isNegligible())
+    return;
   std::scoped_lock lock(learnt->mutex);
-  change(learnt->history);
-  history = learnt->history;
+  History &site = learnt->under(load.contention);
+  site.cpuBlock = site.cpuBlock ? site.cpuBlock : history.cpuBlock;
+  change(site);
 }
 
 bool Balancer::mayCut() const { return !table.chunkObstacle && !history.lacksTwin; }
@@ -112,13 +139,25 @@ AxisOrder Balancer::order() const {
 
 BlockSet Balancer::lead(const BlockSet &blocks, CpuTeam::Yields yields) {
   double start = secondsNow();
+  Dealer::Guess expected = guess();
+  book(Devices::Cpu, load.partOf(countOf(blocks)), expected.cpuBlock);
+  // A first guess may be far too short for anyone else to have been told.
+  bool isGuessing = booking && !history.cpuBlock;
+  auto rebooks = [&](const Dealer &dealer) {
+    if (isGuessing && secondsNow() - start > sharing::longestBrief) {
+      isGuessing = false;
+      book(Devices::Cpu, load.partOf(static_cast<double>(dealer.left().count())),
+           dealer.cpuBlock());
+    }
+    return yields && yields(dealer);
+  };
   CpuRoute::Outcome outcome =
-      cpu.run({.blocks = blocks, .guess = guess(), .yields = std::move(yields)});
+      cpu.run({.blocks = blocks, .guess = expected, .yields = isGuessing ? rebooks : yields});
   double seconds = secondsNow() - start;
   if (!outcome.cpuBlock)
     return outcome.left;
   // What it left counts as if it had been run.
-  seconds += *outcome.cpuBlock * countOf(outcome.left) / load.threads;
+  seconds += *outcome.cpuBlock * countOf(outcome.left) / load.cores();
   learn([&](History &site) {
     site.cpuBlock = outcome.cpuBlock;
     site.record(Devices::Cpu, load.partOf(countOf(blocks)), seconds);
@@ -139,9 +178,9 @@ bool Balancer::gpuWouldWin(const Dealer &dealer, double elapsed) const {
                    (gpuIsWarm ? warmStart : coldStart);
   // One slow piece among the first few must not decide.
   double patience = std::max(warmStart, withGpu / 32);
-  bool knowsEnough = dealer.cpuEvidence() > patience * load.threads / 2 || elapsed > 8 * patience;
-  return elapsed > patience && knowsEnough &&
-         block * std::max(rest.blocks / load.threads, 1.0) > margin * withGpu;
+  bool knowsEnough = dealer.cpuEvidence() > patience * load.cores() / 2 || elapsed > 8 * patience;
+  return elapsed > patience && knowsEnough && !load.isBestLeftOnCpu(block) &&
+         block * std::max(rest.blocks / load.cores(), 1.0) > margin * withGpu;
 }
 
 BlockSet Balancer::runWhileCudaStarts() {
@@ -153,20 +192,22 @@ BlockSet Balancer::runWhileCudaStarts() {
   double start = secondsNow();
   BlockSet left = lead(grid, [&](const Dealer &dealer) {
     double elapsed = secondsNow() - start;
-    double ahead = dealer.cpuBlock() * static_cast<double>(dealer.left().count()) / load.threads;
+    double ahead = dealer.cpuBlock() * static_cast<double>(dealer.left().count()) / load.cores();
     // The first pieces of a small launch would make it look large.
     constexpr double patience = 2e-3;
-    if (elapsed > patience)
+    if (elapsed > patience && !load.isBestLeftOnCpu(dealer.cpuBlock()))
       cudastart::expectWork(elapsed + ahead);
     return cudastart::hasFoundGpu() && mayCut() && gpuWouldWin(dealer, elapsed);
   });
-  cudastart::countWork(secondsNow() - start);
+  if (!load.isBestLeftOnCpu(guess().cpuBlock))
+    cudastart::countWork(secondsNow() - start);
   return left;
 }
 
 void Balancer::runShared(uint64_t share, const GpuSide &gpu) {
   BlockSet grid = {analysis.footprints->grid()};
   AxisOrder axes = bestAxisOrder(*analysis.footprints);
+  book(Devices::Both, load, guess().cpuBlock);
   auto onGpu = [&](CpuTeam &team, Company &company) {
     company.cpuBlocks = blocksBetween(grid, 0, share, axes);
     gpu.runBeside(blocksBetween(grid, share, blockCount(grid), axes), team, company);
@@ -191,7 +232,7 @@ BlockSet Balancer::split(const BlockSet &blocks, const GpuSide &gpu) {
   auto yields = [&](const Dealer &dealer) {
     constexpr double anotherPass = 500e-6;
     auto left = static_cast<double>(dealer.left().count());
-    return dealer.cpuBlock() * left / load.threads > 2 * dealer.gpuBlock() * left + anotherPass;
+    return dealer.cpuBlock() * left / load.cores() > 2 * dealer.gpuBlock() * left + anotherPass;
   };
   CpuRoute::Outcome outcome = cpu.run(
       {.blocks = blocks, .order = order(), .guess = expected, .yields = yields, .onGpu = onGpu});
@@ -218,9 +259,13 @@ void Balancer::runAdaptively(BlockSet blocks, const GpuSide &gpu) {
     devices = history.chooseWithGpu(part, guess().cpuBlock);
   if ((part.blocks < load.blocks || devices == Devices::Both) && !gpu.mayCut()) {
     learn([](History &site) { site.lacksTwin = true; });
-    return part.blocks < load.blocks ? runOnCpu(blocks) : gpu.runAlone(blocks);
+    if (part.blocks < load.blocks)
+      return runOnCpu(blocks);
+    book(Devices::Gpu, part, guess().cpuBlock);
+    return gpu.runAlone(blocks);
   }
 
+  book(devices, part, guess().cpuBlock);
   double start = secondsNow();
   unsigned slots = Slot::made;
   if (devices == Devices::Both)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/launch/OnCpu.h"
+#include "runtime/sharing/Sharing.h"
 #include "runtime/split/History.h"
 
 namespace memcuda {
@@ -17,7 +18,9 @@ public:
     std::function<void(const BlockSet &, CpuTeam &, const Company &)> runBeside;
   };
 
-  Balancer(const KernelCall &call, const Analysis &analysis, const SiteRecord &site, CpuRoute cpu);
+  /// `station` is null without a GPU.
+  Balancer(const KernelCall &call, const Analysis &analysis, const SiteRecord &site, CpuRoute cpu,
+           const Station *station);
 
   /// Whether the CPU has lately run it in `tinySeconds`, and whether it may yet turn out to.
   bool isTiny() const;
@@ -40,6 +43,8 @@ private:
   bool mayCut() const;
   bool looksSmall() const;
   bool mayTryCpu() const;
+  void lookAround();
+  void book(Devices devices, const Load &part, double cpuBlock);
   Dealer::Guess guess() const;
   AxisOrder order() const;
   BlockSet lead(const BlockSet &blocks, CpuTeam::Yields yields);
@@ -51,11 +56,13 @@ private:
   const abi::KernelTable &table;
   const Analysis &analysis;
   CpuRoute cpu;
+  const Station *station;
   int64_t traffic = 0;
   Load load;
   Learnt *learnt = nullptr;
   /// A copy of the site's, so that other threads may launch there meanwhile.
   History history;
+  std::optional<sharing::Booking> booking;
 };
 
 } // namespace memcuda

@@ -8,6 +8,7 @@
 #include "runtime/launch/Balancer.h"
 #include "runtime/launch/CudaEnd.h"
 #include "runtime/launch/CudaStart.h"
+#include "runtime/launch/LaunchLoad.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/OnGpu.h"
 #include "runtime/launch/Prepared.h"
@@ -129,7 +130,8 @@ private:
       analysis.footprints->undoWidening();
     getReady(/*waits=*/true);
     if (!balancing)
-      balancing.emplace(call, analysis, site, CpuRoute(call, analysis, clauses.stream, counters));
+      balancing.emplace(call, analysis, site, CpuRoute(call, analysis, clauses.stream, counters),
+                        station.get());
     return *balancing;
   }
 
@@ -178,14 +180,26 @@ private:
     uint64_t count = grid().count();
     auto onGpu = static_cast<uint64_t>(std::round(static_cast<double>(count) * (1 - cpuShare)));
     if (onGpu == count || !analysis.footprints || !mayCut(*station->gpu, call))
-      return runOnGpu(blocks);
+      return runOnlyOnGpu(blocks);
     if (onGpu > 0 && table.writtenVariables.empty() && isFreeToMove())
       return balancer().runShared(count - onGpu, gpuSide());
 
     // The devices take turns.
     AxisOrder order = bestAxisOrder(*analysis.footprints);
-    runOnGpu(blocksBetween(grid(), count - onGpu, count, order));
+    runOnlyOnGpu(blocksBetween(grid(), count - onGpu, count, order));
     balancer().runOnCpu(blocksBetween(grid(), 0, count - onGpu, order));
+  }
+
+  /// For blocks that the balancer has no say in.
+  void runOnlyOnGpu(const BlockSet &blocks) {
+    bool mayGoOn = clauses.async || residency::holdsAnything();
+    // Kept data does not move, and an `async` launch's moves are not worth a system call here.
+    Load load = loadOf(call, mayGoOn || !analysis.isAllOnHost() ? Traffic() : trafficOf(analysis));
+    load.kernelTime = tinySeconds;
+    sharing::Booking booking(station.get(), load.demandOn(Devices::Gpu, 0));
+    runOnGpu(blocks);
+    if (mayGoOn)
+      sharing::noteKernel(*station);
   }
 
   void runOnGpu(const BlockSet &blocks) {

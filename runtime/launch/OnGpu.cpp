@@ -2,6 +2,7 @@
 
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Survivors.h"
+#include "runtime/sharing/Sharing.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Text.h"
 #include "runtime/trace/Trace.h"
@@ -23,6 +24,8 @@ std::string shortageText(const PassOutcome &outcome, const Station &station) {
 }
 
 } // namespace
+
+bool GpuRoutes::isGpuShared() const { return sharing::lastContention(station.get()).takesGpu(); }
 
 void GpuRoutes::capture() {
   trace::noteRoute(trace::Route::Captured);
@@ -107,7 +110,8 @@ PassOutcome GpuRoutes::runWhereDataFits(const BlockSet &blocks) {
     return outcome->left.empty() ? *outcome : runOnCopies(outcome->left);
   if (call.kernel->table->effects.readsTextures)
     residency::awaitExposedData();
-  if (blocks == BlockSet{analysis.footprints->grid()} && !call.filter)
+  // A kernel that works across the link keeps others off the GPU meanwhile, which copies do not.
+  if (blocks == BlockSet{analysis.footprints->grid()} && !call.filter && !isGpuShared())
     if (PinnedRoutes *routes = PinnedRoutes::of(site, call, analysis))
       return runOnPinned(*routes);
   return runOnCopies(blocks);
@@ -197,6 +201,7 @@ PassOutcome GpuRoutes::runOnCopies(const BlockSet &blocks, CpuTeam *team, const 
       .team = team,
       .company = company,
       .chunkBytes = settings().chunkBytes,
+      .sharesGpu = isGpuShared(),
       .memoryLimit = settings().gpuMemory,
       .makeRoom = [&](int64_t bytes) { return residency::makeRoom(*station, bytes); }};
 
@@ -205,8 +210,10 @@ PassOutcome GpuRoutes::runOnCopies(const BlockSet &blocks, CpuTeam *team, const 
   std::optional<LaunchKey> key;
   if (!staysInStream && blocks == BlockSet{footprints.grid()})
     key = keyOfPlan(traits, company);
-  if (key)
+  if (key) {
+    key->add(options.sharesGpu);
     options.knownPlan = Plans::get().find(*key);
+  }
 
   // Even what is about to be overwritten comes home, since the launch may yet fail to start.
   residency::HostWork work(all.all(), all.written());

@@ -29,6 +29,7 @@ public:
   std::string problem;
 
 private:
+  bool isGpuShared() const;
   PassOutcome runWhereDataFits(const BlockSet &blocks);
   void runAsItIs(const BlockSet &blocks, bool waits);
   PassOutcome runOnPinned(PinnedRoutes &routes);

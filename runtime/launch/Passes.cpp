@@ -29,6 +29,10 @@ GpuTuning tuningFor(int64_t traffic, const Station &station, unsigned threads,
     tuning.pieces.staged = tuning.shortBytes = Station::streamPieceBytes;
     tuning.chunk.bytes = 3 * Station::streamPieceBytes;
   }
+  // Each chunk's kernel waits for a turn, and costs the GPU a switch between programs.
+  constexpr int64_t chunksAmongOthers = 4;
+  if (options.sharesGpu && !options.stream)
+    tuning.chunk.bytes = std::max(traffic / chunksAmongOthers, tuning.chunk.bytes);
 
   if (options.chunkBytes) {
     tuning.chunk = {*options.chunkBytes, 1, std::min(*options.chunkBytes / 256, 32 * KiB)};

@@ -18,6 +18,8 @@ struct PassOptions {
   CpuTeam *team = nullptr;
   const Company *company = nullptr;
   std::optional<int64_t> chunkBytes;
+  /// Whether other programs' kernels take turns with this one.
+  bool sharesGpu = false;
   int64_t memoryLimit = INT64_MAX;
   /// Frees about that much memory that kept data holds. Returns false if it freed none.
   std::function<bool(int64_t)> makeRoom;

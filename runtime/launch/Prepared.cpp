@@ -6,6 +6,7 @@
 #include "runtime/memory/RangeLock.h"
 #include "runtime/residency/Residency.h"
 #include "runtime/residency/ThisThread.h"
+#include "runtime/sharing/Sharing.h"
 
 namespace memcuda {
 namespace {
@@ -31,6 +32,7 @@ public:
       return false;
 
     trace::noteRoute(trace::Route::Prepared);
+    sharing::noteKernel(station);
     queue = store.gpu.queueOf(clauses.stream);
     stream = store.gpu.identify(clauses.stream);
     store.work.orderBefore(*queue, stream, launch.accesses);

@@ -1,6 +1,8 @@
 // What work asks of the machine.
 #pragma once
 
+#include "runtime/sharing/Contention.h"
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -22,6 +24,10 @@ struct Demand {
   double seconds() const {
     return std::max({coreSeconds / std::max(threads, 1U), gpuSeconds, linkSeconds});
   }
+  double secondsUnder(const Contention &others) const {
+    return std::max({coreSeconds / std::min<double>(std::max(threads, 1U), others.cores),
+                     gpuSeconds * others.gpuSlowdown, linkSeconds * others.linkSlowdown});
+  }
 };
 
 /// The parts of a GPU's time and of its link's that are wanted.
@@ -35,12 +41,17 @@ struct Claim {
   double cores = 0;
   GpuShares gpu;
 
-  static Claim of(const Demand &demand) {
-    double seconds = demand.seconds();
-    if (!(seconds > 0))
-      return {};
-    return {demand.coreSeconds / seconds,
-            {demand.gpuSeconds / seconds, demand.linkSeconds / seconds}};
+  /// Work that waits for one device cannot use so much of the others. So each rate is what it would
+  /// be if that one device were idle, and the other two as busy as they are.
+  static Claim of(const Demand &demand, const Contention &others) {
+    auto rate = [&](double seconds, double Contention::*idle, double value) {
+      Contention rest = others;
+      rest.*idle = value;
+      return seconds > 0 ? seconds / demand.secondsUnder(rest) : 0;
+    };
+    return {rate(demand.coreSeconds, &Contention::cores, std::max(demand.threads, 1U)),
+            {rate(demand.gpuSeconds, &Contention::gpuSlowdown, 1),
+             rate(demand.linkSeconds, &Contention::linkSlowdown, 1)}};
   }
 };
 

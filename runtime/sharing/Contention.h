@@ -12,11 +12,17 @@ struct Contention {
   double gpuSlowdown = 1;
   double linkSlowdown = 1;
 
+  /// Whether cores are wanted elsewhere, so that no thread should spin.
+  bool takesCores() const { return cpuSlowdown >= slight; }
+  /// Whether others use the GPU so much that each kernel is likely to wait for its turn.
+  bool takesGpu() const { return gpuSlowdown >= heavy || linkSlowdown >= heavy; }
   /// Whether times that are measured now say how fast the machine is.
   bool isNegligible() const {
-    constexpr double slight = 1.1;
-    return cpuSlowdown < slight && gpuSlowdown < slight && linkSlowdown < slight;
+    return !takesCores() && gpuSlowdown < slight && linkSlowdown < slight;
   }
+
+  static constexpr double slight = 1.1;
+  static constexpr double heavy = 1.5;
 };
 
 } // namespace memcuda::sharing

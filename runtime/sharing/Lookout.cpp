@@ -3,11 +3,11 @@
 #include "runtime/devices/Stopwatch.h"
 #include "runtime/sharing/CoreLoad.h"
 #include "runtime/sharing/GpuLoad.h"
+#include "runtime/sharing/Sharing.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Process.h"
 #include "runtime/support/Settings.h"
 
-#include <climits>
 #include <cmath>
 #include <fstream>
 #include <utility>
@@ -24,6 +24,14 @@ constexpr unsigned idleBeatsBeforeSleep = 40;
 
 double secondsOf(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
+unsigned allowanceFor(double cores, unsigned threads) {
+  // An idle core costs more than a thread too many.
+  constexpr double leastFraction = 1.0 / 3;
+  if (!Contention{.cpuSlowdown = threads / cores}.takesCores())
+    return unlimited;
+  return static_cast<unsigned>(std::max(std::ceil(cores - leastFraction), 1.0));
+}
+
 bool isAnnounced(int ordinal) { return ordinal >= 0 && ordinal < Workload::mostGpus; }
 
 } // namespace
@@ -33,7 +41,7 @@ Lookout *Lookout::get() {
   return isForkedChild() ? nullptr : instance;
 }
 
-Lookout::Lookout() : threads(settings().threads), allowance(UINT_MAX) {
+Lookout::Lookout() : threads(settings().threads), allowance(unlimited) {
   self.affinity = processAffinity();
 }
 
@@ -77,7 +85,7 @@ void Lookout::look() {
     seen.listedCores += other.coresUsed * other.partOn(own.affinity);
   lock.lock();
   view = seen;
-  allowance = seen.cores > threads - 1 ? UINT_MAX : static_cast<unsigned>(std::ceil(seen.cores));
+  allowance = allowanceFor(seen.cores, threads);
 }
 
 Contention Lookout::contention(int ordinal, bool mayLook) {
@@ -89,13 +97,12 @@ Contention Lookout::contention(int ordinal, bool mayLook) {
     lock.lock();
   }
   if (now - view.time > Notice::longestLife) {
-    allowance = UINT_MAX;
+    allowance = unlimited;
     return {.cores = static_cast<double>(threads)};
   }
   Contention found = {.cores = view.cores, .cpuSlowdown = threads / view.cores};
   if (isAnnounced(ordinal)) {
-    // NVML counts the kernels of those on the board too.
-    found.gpuSlowdown += std::max(view.gpus[ordinal].kernels, othersKernels[ordinal]);
+    found.gpuSlowdown += view.gpus[ordinal].kernels + unlistedKernels[ordinal];
     found.linkSlowdown += view.gpus[ordinal].link;
   }
   return found;
@@ -153,7 +160,6 @@ void Lookout::watch() {
     watchWhileActive();
     std::unique_lock lock(mutex);
     unlistedCores = self.coresUsed = 0;
-    othersKernels = {};
     // Work that begins from here on finds it asleep, and earlier work shows in the notice.
     watching = Watch::Asleep;
     Notice notice = self;
@@ -190,6 +196,9 @@ void Lookout::watchWhileActive() {
     workload.describe(notice, now);
     bool hasWorked = std::exchange(workedBefore, secondsWorked) != secondsWorked;
     idleBeats = hasWorked || notice.validUntil > now ? 0 : idleBeats + 1;
+    bool isAtWork = idleBeats < beatsPerGpuReading / 4;
+    if (!isAtWork)
+      unlistedKernels = {};
     lock.unlock();
 
     post();
@@ -198,7 +207,7 @@ void Lookout::watchWhileActive() {
       std::ifstream statistics("/proc/stat");
       unlisted.add({secondsOf(now), busySeconds(statistics, affinity), listedSeconds});
     }
-    if (beats % beatsPerGpuReading == 0 && idleBeats < beatsPerGpuReading)
+    if (beats % beatsPerGpuReading == 0 && isAtWork)
       askAboutGpus();
   }
 }
@@ -212,7 +221,8 @@ void Lookout::askAboutGpus() {
     lock.unlock();
     double share = uuid == GpuUuid{} ? 0 : othersKernelShare(uuid);
     lock.lock();
-    othersKernels[ordinal] = share;
+    // NVML counts the kernels of those on the board too.
+    unlistedKernels[ordinal] = std::max(share - view.gpus[ordinal].kernels, 0.0);
   }
 }
 

@@ -69,7 +69,7 @@ private:
   double secondsWorked = 0;
   View view;
   double unlistedCores = 0;
-  std::array<double, Workload::mostGpus> othersKernels = {};
+  std::array<double, Workload::mostGpus> unlistedKernels = {};
 };
 
 } // namespace memcuda::sharing

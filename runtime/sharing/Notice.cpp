@@ -26,13 +26,19 @@ double Notice::partOn(const CoreSet &cores) const {
 
 double fairCores(const CoreSet &affinity, unsigned threads, std::span<const Notice> others,
                  double unlistedCores) {
+  auto cores = static_cast<double>(affinity.count());
+  // Threads that stage transfers also wait. What they leave is shared out, up to a point, since a
+  // program that has only just begun has used nothing yet.
+  constexpr double headroom = 1.1;
+  double assured = 0.75 * cores / static_cast<double>(others.size() + 1);
   std::vector<double> wants = {unlistedCores};
-  for (const Notice &other : others)
-    wants.push_back(std::min(other.coresWanted, static_cast<double>(other.affinity.count())) *
-                    other.partOn(affinity));
+  for (const Notice &other : others) {
+    double part = other.partOn(affinity);
+    wants.push_back(
+        std::min(other.coresWanted * part, std::max(headroom * other.coresUsed * part, assured)));
+  }
   std::ranges::sort(wants);
 
-  auto cores = static_cast<double>(affinity.count());
   double left = cores;
   auto claimants = static_cast<double>(wants.size() + 1);
   for (double wanted : wants) {

@@ -4,7 +4,7 @@
 #include "runtime/sharing/Lookout.h"
 #include "runtime/support/Settings.h"
 
-#include <climits>
+#include <thread>
 
 namespace memcuda::sharing {
 namespace {
@@ -25,7 +25,23 @@ Contention lastContention(const Station *gpu) { return contentionOn(gpu, /*mayLo
 
 unsigned threadAllowance() {
   Lookout *lookout = Lookout::get();
-  return lookout ? lookout->threadAllowance() : UINT_MAX;
+  return lookout ? lookout->threadAllowance() : unlimited;
+}
+
+void napUntil(const std::function<bool()> &isDone) {
+  using Clock = std::chrono::steady_clock;
+  if (threadAllowance() == unlimited)
+    return;
+  for (Clock::time_point start = Clock::now(); !isDone();)
+    nap(Clock::now() - start);
+}
+
+void nap(std::chrono::nanoseconds waited) {
+  using namespace std::chrono_literals;
+  if (waited < 50us)
+    std::this_thread::yield();
+  else
+    std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 16, 20us, 1ms));
 }
 
 Booking::Booking(const Station *gpu, const Demand &demand)
@@ -39,15 +55,13 @@ Booking::~Booking() {
 }
 
 void Booking::update(const Demand &demand) {
-  // Posting and reading take about a hundredth of this.
-  constexpr double longestBrief = 2e-3;
   if (!lookout)
     return;
   int64_t now = nanosecondsNow();
   if (since != 0)
     lookout->end(ordinal, claim, now - since, isBrief, /*goesOn=*/true);
   since = now;
-  claim = Claim::of(demand);
+  claim = Claim::of(demand, lookout->contention(ordinal, /*mayLook=*/false));
   isBrief = isBrief && demand.seconds() < longestBrief;
   lookout->begin(ordinal, claim, demand.seconds(), isBrief);
 }

@@ -5,6 +5,9 @@
 #include "runtime/sharing/Claim.h"
 #include "runtime/sharing/Contention.h"
 
+#include <chrono>
+#include <functional>
+
 namespace memcuda {
 struct Station;
 } // namespace memcuda
@@ -19,6 +22,16 @@ Contention lastContention(const Station *gpu);
 
 /// How many threads should be at work at once, as of the last look. It is one atomic load.
 unsigned threadAllowance();
+constexpr unsigned unlimited = ~0U;
+
+/// A pause between two polls that leaves the core to others, after `waited` without progress.
+void nap(std::chrono::nanoseconds waited);
+/// CUDA waits by spinning. While cores are short, this does the waiting first. Otherwise it
+/// returns.
+void napUntil(const std::function<bool()> &isDone);
+
+/// Seconds. Posting on the board and reading it take about a hundredth of this.
+constexpr double longestBrief = 2e-3;
 
 /// Announces work for as long as it exists. Brief work makes no system call, and is announced as an
 /// average. Any number may exist, on any threads.

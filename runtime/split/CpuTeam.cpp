@@ -2,18 +2,26 @@
 
 #include "runtime/devices/Stopwatch.h"
 #include "runtime/filter/Filter.h"
+#include "runtime/sharing/Sharing.h"
 #include "runtime/support/Failure.h"
 #include "runtime/trace/Trace.h"
 
 #include <utility>
 
 namespace memcuda {
+namespace {
+
+unsigned threadsAtHand(const Executor &executor) {
+  return std::min(executor.threads(), sharing::threadAllowance());
+}
+
+} // namespace
 
 double secondsNow() { return static_cast<double>(nanosecondsNow()) / 1e9; }
 
 CpuTeam::CpuTeam(Executor &executor, Work given)
     : executor(executor), work(std::move(given)),
-      dealing(blockCount(work.blocks), executor.threads(), work.guess) {
+      dealing(blockCount(work.blocks), threadsAtHand(executor), work.guess) {
   trace::noteRoute(work.isBesideGpu ? trace::Route::Split : trace::Route::Cpu);
   int64_t bytes = work.reductions.bytes();
   if (bytes == 0)
@@ -65,6 +73,7 @@ Job::Filling CpuTeam::fill(unsigned thread) {
   dealing.cpuFinished(*piece, seconds,
                       std::exchange(lastKernel, work.call.kernel) != work.call.kernel);
   isStopping = isStopping || (yields && dealing.left().count() > 0 && yields(dealing));
+  dealing.setThreads(threadsAtHand(executor));
   return {dealing.usefulThreads(), dealing.piecesAreBrief()};
 }
 

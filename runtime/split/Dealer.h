@@ -31,6 +31,8 @@ public:
   Dealer(uint64_t blocks, unsigned threads, Guess guess)
       : threads(threads), guess(guess), high(blocks), promised(blocks) {}
 
+  /// Other programs may take cores away, or give them back.
+  void setThreads(unsigned count) { threads = count; }
   /// The CPU gets exactly the blocks below this one.
   void fixBoundary(uint64_t boundary);
   /// The GPU will ask for chunks that start at these blocks, which descend.

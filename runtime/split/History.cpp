@@ -14,13 +14,48 @@ constexpr double splitOverhead = 150e-6;
 constexpr double gpuStart = 50e-3;
 
 /// A split's times vary more than one device's, so it must win clearly.
-double handicapOf(Devices devices) { return devices == Devices::Both ? 1.04 : 1; }
+double handicapOf(Devices devices, const Load &load) {
+  if (devices != Devices::Both)
+    return 1;
+  // Where both devices are wanted, it takes from other programs the one that it uses badly.
+  const sharing::Contention &others = load.contention;
+  return std::max(
+      1.04, std::sqrt(others.cpuSlowdown * std::max(others.gpuSlowdown, others.linkSlowdown)));
+}
 
 } // namespace
 
 Load Load::partOf(double someBlocks) const {
   double part = someBlocks / blocks;
-  return {someBlocks, threads, linkTime * part, stagingTime * part, canSplit};
+  return {someBlocks, threads,           linkTime * part, stagingTime * part,
+          canSplit,   kernelTime * part, contention};
+}
+
+sharing::Demand Load::demandOn(Devices devices, double cpuBlock) const {
+  sharing::Demand onCpu = {static_cast<unsigned>(std::clamp<double>(blocks, 1, threads)),
+                           cpuBlock * blocks};
+  sharing::Demand onGpu = {threads, stagingTime, kernelTime, linkTime};
+  if (devices != Devices::Both)
+    return devices == Devices::Cpu ? onCpu : onGpu;
+  double cpuTime = onCpu.secondsUnder(contention);
+  double gpuShare = cpuTime > 0 ? cpuTime / (cpuTime + onGpu.secondsUnder(contention)) : 0;
+  return {threads, std::lerp(onCpu.coreSeconds, stagingTime, gpuShare), gpuShare * kernelTime,
+          gpuShare * linkTime};
+}
+
+bool Load::isBestLeftOnCpu(double cpuBlock) const {
+  // With its calls and its polling, staging takes this much longer than a bare copy.
+  constexpr double realStaging = 1.7;
+  return contention.takesCores() && cpuBlock * blocks <= realStaging * stagingTime;
+}
+
+double Load::slowdownOn(Devices devices, double cpuBlock) const {
+  if (contention.isNegligible())
+    return 1;
+  Load idle = *this;
+  idle.contention = {.cores = static_cast<double>(threads)};
+  double idleTime = idle.demandOn(devices, cpuBlock).seconds();
+  return idleTime > 0 ? demandOn(devices, cpuBlock).secondsUnder(contention) / idleTime : 1;
 }
 
 double History::Record::fastest() const {
@@ -38,9 +73,10 @@ double History::Record::typical() const {
 double History::forecast(Devices devices, const Load &load, double cpuBlock) const {
   double cpuWork = cpuBlock * load.blocks;
   if (devices == Devices::Cpu)
-    return cpuWork / std::min<double>(load.threads, load.blocks);
+    return cpuWork / std::min(load.cores(), load.blocks);
   if (devices == Devices::Gpu)
-    return gpuOverhead + std::max(load.linkTime, load.stagingTime / load.threads);
+    return gpuOverhead + std::max(load.linkTime, load.stagingTime / load.threads) *
+                             load.slowdownOn(devices, cpuBlock);
 
   // A core that stages a block could compute it instead. If that is no slower, the GPU is no help.
   if (!load.canSplit || cpuWork <= load.stagingTime)
@@ -49,7 +85,7 @@ double History::forecast(Devices devices, const Load &load, double cpuBlock) con
   double gpuAlone = timeOn(Devices::Gpu, load, cpuBlock);
   if (gpuBlock && recordOf(Devices::Gpu).runs == 0)
     gpuAlone = *gpuBlock * load.blocks;
-  double gpuShare = cpuWork / (gpuAlone * load.threads + cpuWork - load.stagingTime);
+  double gpuShare = cpuWork / (gpuAlone * load.cores() + cpuWork - load.stagingTime);
   return splitOverhead + std::min(gpuShare, 1.0) * gpuAlone;
 }
 
@@ -57,7 +93,7 @@ double History::timeOn(Devices devices, const Load &load, double cpuBlock) const
   const Record &record = recordOf(devices);
   if (record.runs == 0 || (devices == Devices::Both && !load.canSplit))
     return forecast(devices, load, cpuBlock);
-  double measured = record.typical() * load.blocks;
+  double measured = record.typical() * load.blocks * load.slowdownOn(devices, cpuBlock);
   if (record.runs > 1)
     return measured;
   // A first run says little. On the CPU it may have touched fresh pages.
@@ -67,7 +103,7 @@ double History::timeOn(Devices devices, const Load &load, double cpuBlock) const
 }
 
 Devices History::chooseWithGpu(const Load &load, double cpuBlock) const {
-  double split = handicapOf(Devices::Both) * timeOn(Devices::Both, load, cpuBlock);
+  double split = handicapOf(Devices::Both, load) * timeOn(Devices::Both, load, cpuBlock);
   return split < timeOn(Devices::Gpu, load, cpuBlock) ? Devices::Both : Devices::Gpu;
 }
 
@@ -77,7 +113,8 @@ bool History::deservesAnotherRun(Devices loser, const Load &load, double timeToB
   const Record &record = recordOf(loser);
   if (record.runs == 0 || (loser == Devices::Both && !load.canSplit))
     return false;
-  double scale = handicapOf(loser) * load.blocks;
+  double scale =
+      handicapOf(loser, load) * load.blocks * load.slowdownOn(loser, cpuBlock.value_or(0));
   // One good run does not move a median, so it gets the chance of a second.
   if (record.launchesSince == 0)
     return record.runs >= record.latest.size() && scale * record.last() < timeToBeat;
@@ -91,8 +128,10 @@ bool History::deservesAnotherRun(Devices loser, const Load &load, double timeToB
 Devices History::choose(const Load &load) const {
   if (!cpuBlock)
     return Devices::Gpu;
+  if (load.isBestLeftOnCpu(*cpuBlock))
+    return Devices::Cpu;
   auto timeOf = [&](Devices devices) {
-    return handicapOf(devices) * timeOn(devices, load, *cpuBlock);
+    return handicapOf(devices, load) * timeOn(devices, load, *cpuBlock);
   };
   Devices best = chooseWithGpu(load, *cpuBlock);
   if (timeOf(Devices::Cpu) <= timeOf(best))
@@ -112,7 +151,7 @@ bool History::mayRiskCpu(const Load &load, double blocks) const {
   if (recordOf(Devices::Gpu).runs < 2)
     return false;
   double oneBlock = timeOn(Devices::Gpu, load, 0) * std::min(1.0, multiprocessors / load.blocks);
-  double risk = slowdown * oneBlock * std::ceil(blocks / load.threads);
+  double risk = slowdown * oneBlock * std::ceil(blocks / load.cores());
   return risk <= std::max(unnoticed, affordable * secondsSpent);
 }
 
@@ -125,9 +164,21 @@ void History::record(Devices devices, const Load &load, double seconds, bool mad
   Record &own = records[static_cast<size_t>(devices)];
   if (madeSlots && own.runs == 1)
     own.runs = 0;
-  own.latest[own.runs++ % own.latest.size()] = seconds / load.blocks;
+  own.latest[own.runs++ % own.latest.size()] =
+      seconds / load.blocks / load.slowdownOn(devices, cpuBlock.value_or(0));
   own.launchesSince = 0;
   own.secondsSince = 0;
+}
+
+double History::kernelTime(const Load &load, double cpuBlock) const {
+  // How many cores a GPU is worth, and how far a pipeline may fall short of its forecast.
+  constexpr double coresPerGpu = 1500;
+  constexpr double shortfall = 1.5;
+  const Record &record = recordOf(Devices::Gpu);
+  if (record.runs < 2)
+    return cpuBlock * load.blocks / coresPerGpu;
+  double transfers = std::max(load.linkTime, load.stagingTime / load.threads);
+  return std::max(record.typical() * load.blocks - shortfall * transfers, 0.0);
 }
 
 double History::gpuBlockWhenSplit(const Load &load) const {

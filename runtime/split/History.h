@@ -1,6 +1,9 @@
 // What a launch site has learnt about launches of one size, and where it places the next.
 #pragma once
 
+#include "runtime/sharing/Claim.h"
+#include "runtime/sharing/Contention.h"
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -17,8 +20,19 @@ struct Load {
   double linkTime = 0;
   double stagingTime = 0;
   bool canSplit = false;
+  /// Roughly, on an idle GPU. It only says which of the devices a launch would wait for.
+  double kernelTime = 0;
+  sharing::Contention contention;
 
   Load partOf(double someBlocks) const;
+  /// What other programs leave of the threads.
+  double cores() const { return threads / contention.cpuSlowdown; }
+  /// Given one core's time for a block.
+  sharing::Demand demandOn(Devices devices, double cpuBlock) const;
+  /// Whether cores are short, and the GPU would save none of their time.
+  bool isBestLeftOnCpu(double cpuBlock) const;
+  /// How many times as long as on an idle machine it should take.
+  double slowdownOn(Devices devices, double cpuBlock) const;
 };
 
 /// A choice that has not been tried is given its best possible time. So each is tried if, and only
@@ -32,6 +46,9 @@ public:
   double timeOn(Devices devices, const Load &load, double cpuBlock) const;
   /// Whether the time that a few blocks on the CPU might take, at worst, can be afforded.
   bool mayRiskCpu(const Load &load, double blocks) const;
+
+  /// For Load::kernelTime, from the runs on an idle machine.
+  double kernelTime(const Load &load, double cpuBlock) const;
 
   unsigned runsOn(Devices devices) const { return recordOf(devices).runs; }
   /// A run that had to make staging slots says as little as a first one.
@@ -48,7 +65,7 @@ public:
 private:
   struct Record {
     unsigned runs = 0;
-    /// The latest times, for each block.
+    /// The latest times, for each block, without the slowdown that was expected.
     std::array<double, 3> latest = {};
     /// What the others have had since it last ran.
     unsigned launchesSince = 0;

@@ -48,7 +48,7 @@ set_property(TARGET gpu_bundle APPEND PROPERTY MEMCUDA_PROGRAMS ${openacc_librar
 
 add_library(benchmark_harness STATIC
   Contest.cpp Cores.cpp Data.cpp Filtering.cpp Limits.cpp LineCounts.cpp Main.cpp
-  Measurements.cpp OpenMpLoops.o Residency.cpp Split.cpp Tables.cpp Timer.cpp)
+  Measurements.cpp OpenMpLoops.o Residency.cpp Rival.cpp Sharing.cpp Split.cpp Tables.cpp Timer.cpp)
 target_link_libraries(benchmark_harness PRIVATE memcuda_options)
 target_include_directories(benchmark_harness SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 
@@ -71,6 +71,9 @@ memcuda_add_test(samples/benchmark/split
   ENVIRONMENT MEMCUDA_GPU=emulated)
 memcuda_add_test(samples/benchmark/filter
   COMMAND ${benchmark} --only memcuda --runs 1 --scale 0.0003 filter occupancy:20 occupancy:100
+  ENVIRONMENT MEMCUDA_GPU=emulated)
+memcuda_add_test(samples/benchmark/sharing
+  COMMAND ${benchmark} --only memcuda --runs 1 --scale 0.0003 sharing:pageable
   ENVIRONMENT MEMCUDA_GPU=emulated)
 memcuda_add_test(samples/benchmark/openmp
   COMMAND ${benchmark} --runs 1 --scale 0.001 openmp ENVIRONMENT MEMCUDA_GPU=none)

@@ -96,6 +96,7 @@ template <class Element> Element *Data::allocateOutput(int count, Element initia
   auto *elements = static_cast<Element *>(allocate(count * sizeof(Element)));
   auto fill = [=](int begin, int end) { std::fill(elements + begin, elements + end, initial); };
   outputFills.push_back({count, fill});
+  hasStartingValue = hasStartingValue || !isPoison(initial);
   return elements;
 }
 

@@ -73,6 +73,9 @@ public:
   /// Throws if an output is wrong.
   void check() const;
 
+  /// Whether a run needs a reset before it, because an output starts from a value and no poison.
+  bool addsUp() const { return hasStartingValue; }
+
   size_t bytes() const;
   size_t inputBytes() const { return bytesOfInputs; }
 
@@ -97,6 +100,7 @@ private:
   Memory memory;
   std::vector<Allocation> allocations;
   size_t bytesOfInputs = 0;
+  bool hasStartingValue = false;
   std::vector<Pass> inputFills;
   std::vector<Pass> outputFills;
   std::vector<Pass> checks;

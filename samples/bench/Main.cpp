@@ -35,6 +35,7 @@ Table<Sample> firstLaunchTable() { return {"first_launch", firstLaunchSamples()}
 Table<CpuSample> openMpTable() { return {"openmp", cpuSamples()}; }
 Table<FilterSample> filterTable() { return {"filter", filterSamples()}; }
 Table<FilterSample> occupancyTable() { return {"occupancy", occupancySamples()}; }
+Table<Mix> sharingTable() { return {"sharing", mixes}; }
 
 std::vector<std::string> allNames() {
   std::vector<std::string> names;
@@ -54,6 +55,7 @@ std::vector<std::string> allNames() {
   addTable(openMpTable());
   addTable(filterTable());
   addTable(occupancyTable());
+  addTable(sharingTable());
   return names;
 }
 
@@ -205,6 +207,7 @@ bool run(const Request &request) {
   auto againstOpenMp = attemptRows(openMpTable(), measureAgainstOpenMp);
   auto filtered = attemptRows(filterTable(), measureFilter);
   auto occupancies = attemptRows(occupancyTable(), measureFilterOnGpu);
+  auto shared = attemptRows(sharingTable(), measureSharing);
 
   if (std::optional<Machine> machine = inChildProcess(describeMachine))
     printMachine(*machine, options);
@@ -238,6 +241,8 @@ bool run(const Request &request) {
     printFilters(filtered);
   if (!occupancies.empty())
     printOccupancies(occupancies);
+  if (!shared.empty())
+    printSharing(shared);
   return succeeded;
 }
 

@@ -282,6 +282,28 @@ void printFirstLaunches(std::span<const ResultOf<PairedTimes>> results) {
       {"Sample", "Plain", "Auto", "Speed-up"}, results);
 }
 
+void printSharing(std::span<const ResultOf<Throughputs>> results) {
+  std::span baselines = std::span(policies).first(policies.size() - 1);
+  Row heading = {"Mix", "Programs"};
+  for (const Policy &policy : policies)
+    heading.emplace_back(policy.name);
+  for (const Policy &policy : baselines)
+    heading.push_back("Over " + std::string(policy.name));
+  std::vector<Row> rows = {heading};
+  for (const auto &[mix, throughputs] : results)
+    for (size_t index = 0; index < programCounts.size(); ++index) {
+      const auto &figures = throughputs[index];
+      Row &row = rows.emplace_back(Row{std::string(mix), std::to_string(programCounts[index])});
+      for (const Throughput &figure : figures)
+        row.push_back(fixed(figure.total, 2) + " (" + fixed(figure.slowest, 2) + ")");
+      for (size_t policy = 0; policy < baselines.size(); ++policy)
+        row.push_back(ratio(figures.back().total / figures[policy].total));
+    }
+  printTable("Programs at once: the sum of their speeds, each over its best alone, and the slowest "
+             "one's:",
+             rows);
+}
+
 void printFilters(std::span<const ResultOf<FilterTimes>> results) {
   std::vector<Row> rows = {{"Sample", "Occupied", "Plain", "No filter", "Filter", "Over plain",
                             "Over no filter", "Filter, auto", "Filter, CPU only"}};

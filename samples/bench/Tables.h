@@ -5,6 +5,7 @@
 #include "samples/bench/Limits.h"
 #include "samples/bench/Measurements.h"
 #include "samples/bench/Residency.h"
+#include "samples/bench/Sharing.h"
 #include "samples/bench/Split.h"
 
 #include <span>
@@ -34,6 +35,7 @@ void printSplits(std::span<const ResultOf<SplitTimesByMemory>> results, const Op
 void printScenes(std::span<const ResultOf<SplitTimes>> results);
 void printAgainstOpenMp(std::span<const ResultOf<PairedTimes>> results);
 void printFirstLaunches(std::span<const ResultOf<PairedTimes>> results);
+void printSharing(std::span<const ResultOf<Throughputs>> results);
 void printFilters(std::span<const ResultOf<FilterTimes>> results);
 void printOccupancies(std::span<const ResultOf<FilterTimes>> results);
 

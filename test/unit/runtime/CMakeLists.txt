@@ -1,5 +1,4 @@
 memcuda_add_unit_test(runtime_tests
-  SOURCES DependenciesTest.cpp
-          ExecutorTest.cpp MemoryTest.cpp PlannerTest.cpp SettingsTest.cpp SplitTest.cpp
-          TraceTest.cpp
+  SOURCES BoardTest.cpp DependenciesTest.cpp ExecutorTest.cpp MemoryTest.cpp PlannerTest.cpp
+          SettingsTest.cpp SharingTest.cpp SplitTest.cpp TraceTest.cpp
   LIBRARIES memcuda_abi memcuda_core)
