@@ -107,6 +107,8 @@ struct ResidencyDirective : Directive {
   bool takesStatement() const {
     return kind == Kind::Data || kind == Kind::UseDevice || kind == Kind::Tasks;
   }
+  /// Whether `memcpy` and its kin act where the data is, inside its statement.
+  bool actsOnCopies() const { return kind == Kind::Data || kind == Kind::Tasks; }
   bool keeps() const { return kind == Kind::Data || kind == Kind::Map; }
 };
 

@@ -171,7 +171,7 @@ std::vector<KeptCall> findKeptCalls(const ProgramIndex &index,
                                     ArrayRef<TracedDirective> directives) {
   CallFinder finder(index);
   for (const TracedDirective &directive : directives)
-    if (directive.statement.directive->kind == ResidencyDirective::Kind::Data)
+    if (directive.statement.directive->actsOnCopies())
       finder.addRegion(*directive.statement.body, directives);
   return finder.finish();
 }

@@ -9,7 +9,9 @@ Times SiteCosts::correct(const Prediction &prediction) const {
   const Forecast &onGpu = prediction.gpu.time;
   std::optional<double> coreTime = core.measuredTime(onCore);
   std::optional<double> gpuTime = gpu.measuredTime(onGpu);
-  Times times = {.cpuIsMeasured = coreTime.has_value(), .gpuIsMeasured = gpuTime.has_value(), .isGuess = onCore.isGuess};
+  Times times = {.cpuIsMeasured = coreTime.has_value(),
+                 .gpuIsMeasured = gpuTime.has_value(),
+                 .isGuess = onCore.isGuess};
   if (!coreTime || !gpuTime) {
     std::optional<double> coreRatio = core.workRatio(onCore);
     std::optional<double> gpuRatio = gpu.workRatio(onGpu);

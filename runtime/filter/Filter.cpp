@@ -1,5 +1,7 @@
 #include "runtime/filter/Filter.h"
 
+#include "runtime/support/Failure.h"
+
 #include "runtime/residency/ThisThread.h"
 #include "runtime/support/Arithmetic.h"
 #include "runtime/trace/Trace.h"
@@ -41,7 +43,7 @@ void Filter::evaluate(const BlockBox &line, BlockSet &runs) const {
       condition.evaluate(condition.closure, blockOf(shape, batch.origin), batch.extent[0],
                          verdicts.data());
     } catch (...) {
-      throw ConditionFailure{std::current_exception()};
+      throw ProgramException{std::current_exception()};
     }
     bool *end = verdicts.data() + batch.extent[0];
     for (bool *first = verdicts.data(); (first = std::find(first, end, true)) != end;) {

@@ -16,11 +16,6 @@ inline abi::Block blockOf(const Shape &shape, Dim3 index) {
   return {toIndex(index), toIndex(shape.block), toIndex(shape.grid)};
 }
 
-/// Carries what a condition threw through the runtime, which must not take it for its own.
-struct ConditionFailure {
-  std::exception_ptr thrown;
-};
-
 class Filter {
 public:
   Filter(abi::Condition condition, const Shape &shape, unsigned threads, ForEach forEach)

@@ -82,6 +82,20 @@ bool Analysis::canIgnoreSections() {
   return away <= fewBytes && away < touched.bytes();
 }
 
+bool Analysis::mayNeedLoadedValues() const {
+  if (!footprints || std::ranges::count(table.nodes, abi::Op::Load, &abi::Node::op) == 0)
+    return false;
+  for (uint32_t index = 0; index < table.pointers.size(); ++index) {
+    const PointerFootprint &pointer = footprints->whole()[index];
+    bool isNeverBounded = std::ranges::any_of(table.accesses, [&](const abi::Access &access) {
+      return access.pointer == index && !access.bounded;
+    });
+    if (pointer.unbounded || pointer.doubtful || (pointer.reliesOnKept && !isNeverBounded))
+      return true;
+  }
+  return false;
+}
+
 /// Reading a value would stall the GPU, to narrow a footprint that stays there anyway.
 bool Analysis::canIgnoreLoadedValues() {
   if (!mayStayOnGpu())
@@ -89,14 +103,8 @@ bool Analysis::canIgnoreLoadedValues() {
   derive(nullptr);
   if (!footprints)
     return true;
-  for (uint32_t index = 0; index < table.pointers.size(); ++index) {
-    const PointerFootprint &pointer = footprints->whole()[index];
-    bool isNeverBounded = std::ranges::any_of(table.accesses, [&](const abi::Access &access) {
-      return access.pointer == index && !access.bounded;
-    });
-    if (pointer.unbounded || pointer.doubtful || (pointer.reliesOnKept && !isNeverBounded))
-      return false;
-  }
+  if (mayNeedLoadedValues())
+    return false;
   ByteSet touched = footprints->touched().all();
   int64_t passing = passingAmong(clauses, touched).bytes();
   return passing <= fewBytes && passing < touched.bytes();

@@ -27,6 +27,9 @@ public:
   /// Whether its arrays are all host memory that the footprints describe, and that can be worked on
   /// both in place and in copies.
   bool isAllOnHost() const;
+  /// For footprints that were derived without values in memory: whether only those values may keep
+  /// them within bounds.
+  bool mayNeedLoadedValues() const;
   /// Whether the footprints are repeatable, and rest on no kept range either.
   bool hasLastingFootprints() const;
 

@@ -30,7 +30,8 @@ struct Balancer::Learnt {
 
 Balancer::Balancer(const KernelCall &call, const Analysis &analysis, const SiteRecord &site,
                    CpuRoute cpu, const Station *station)
-    : call(call), table(*call.kernel->table), analysis(analysis), cpu(cpu), station(station) {
+    : call(call), table(*call.kernel->table), analysis(analysis), site(site), cpu(cpu),
+      station(station) {
   Traffic moved = trafficOf(analysis);
   traffic = moved.bytes();
   load = loadOf(call, moved);
@@ -61,7 +62,8 @@ void Balancer::lookAround() {
   History shared = learnt->shared;
   lock.unlock();
   double cpuBlock = history.cpuBlock || !shared.cpuBlock ? guess().cpuBlock : *shared.cpuBlock;
-  load.kernelTime = history.kernelTime(load, cpuBlock);
+  load.kernelTime =
+      history.runsOn(Devices::Gpu) < 2 ? modelledKernelTime(cpuBlock) : history.kernelTime(load);
   bool isBrief = load.demandOn(Devices::Cpu, cpuBlock).seconds() < sharing::longestBrief;
   sharing::Contention others =
       isBrief ? sharing::lastContention(station) : sharing::contention(station);
@@ -123,13 +125,26 @@ bool Balancer::mayTryCpu() const {
 }
 
 Dealer::Guess Balancer::guess() const {
-  constexpr double lightThread = 0.5e-9;
+  return {history.cpuBlock ? *history.cpuBlock : modelledCpuBlock(),
+          history.gpuBlockWhenSplit(load), call.filter != nullptr};
+}
+
+cost::Times Balancer::modelled() const {
+  return cost::estimate({site, call, traffic}, /*gpu=*/nullptr);
+}
+
+/// A guess that is too short hands a core more blocks than it can give back.
+double Balancer::modelledCpuBlock() const {
   constexpr double hiddenWork = 20e-6;
-  double firstGuess = static_cast<double>(volume(call.shape.block)) * lightThread +
-                      static_cast<double>(traffic) / load.blocks / coreCopyRate +
-                      (table.hasHiddenWork ? hiddenWork : 0);
-  return {history.cpuBlock.value_or(firstGuess), history.gpuBlockWhenSplit(load),
-          call.filter != nullptr};
+  cost::Times times = modelled();
+  bool isOpen = table.hasHiddenWork && times.isGuess && !times.cpuIsMeasured;
+  return times.coreSeconds / load.blocks + (isOpen ? hiddenWork : 0);
+}
+
+/// The CPU's time tells of trip counts that the model had to guess.
+double Balancer::modelledKernelTime(double cpuBlock) const {
+  cost::Times times = modelled();
+  return times.gpuSeconds * (times.isGuess ? cpuBlock * load.blocks / times.coreSeconds : 1);
 }
 
 /// Finding the best order takes longer than a small launch does.

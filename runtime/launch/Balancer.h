@@ -1,6 +1,7 @@
 // Places a launch's blocks on the CPU, the GPU or both, and learns from how long that takes.
 #pragma once
 
+#include "runtime/cost/Costs.h"
 #include "runtime/launch/OnCpu.h"
 #include "runtime/sharing/Sharing.h"
 #include "runtime/split/History.h"
@@ -46,6 +47,9 @@ private:
   void lookAround();
   void book(Devices devices, const Load &part, double cpuBlock);
   Dealer::Guess guess() const;
+  cost::Times modelled() const;
+  double modelledCpuBlock() const;
+  double modelledKernelTime(double cpuBlock) const;
   AxisOrder order() const;
   BlockSet lead(const BlockSet &blocks, CpuTeam::Yields yields);
   bool gpuWouldWin(const Dealer &dealer, double elapsed) const;
@@ -55,6 +59,7 @@ private:
   const KernelCall &call;
   const abi::KernelTable &table;
   const Analysis &analysis;
+  const SiteRecord &site;
   CpuRoute cpu;
   const Station *station;
   int64_t traffic = 0;

@@ -343,7 +343,7 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
       else
         launchCall(clauses, call, site, counters, hints);
     }
-  } catch (const ConditionFailure &failure) {
+  } catch (const ProgramException &failure) {
     site.add(counters);
     std::rethrow_exception(failure.thrown);
   } catch (const std::exception &error) {

@@ -102,4 +102,24 @@ void widenIfScattered(LaunchFootprints &footprints, const abi::Clauses &clauses)
   }
 }
 
+bool widenIfFine(LaunchFootprints &footprints) {
+  constexpr int64_t shortRange = 64;
+  const Footprint &whole = footprints.whole();
+  bool hasWidened = false;
+  for (uint32_t index = 0; index < whole.size(); ++index) {
+    const PointerFootprint &pointer = whole[index];
+    auto ranges = static_cast<int64_t>(rangesOf(pointer));
+    if (ranges < int64_t{manyRanges} || pointer.unbounded || pointer.readsOutside)
+      continue;
+    ByteRange range = pointer.hullOfSets();
+    if (pointer.read.bytes() + pointer.written().bytes() > ranges * shortRange ||
+        range.size() > std::min(ranges * bytesPerRange, settings().gpuMemory / 8) ||
+        !liesInOneArray(footprints.pointers()[index], range) || !canAllBeRead(range))
+      continue;
+    footprints.widen(index, /*writesToo=*/residency::keptAmong(range).empty());
+    hasWidened = true;
+  }
+  return hasWidened;
+}
+
 } // namespace memcuda

@@ -11,4 +11,9 @@ namespace memcuda {
 /// long on planning such launches as the extra bytes will take to move.
 void widenIfScattered(LaunchFootprints &footprints, const abi::Clauses &clauses);
 
+/// For a task: widens the footprints that consist of many ranges of a few elements, such as a
+/// column. Tiles stay exact, so that tasks on different ones stay independent. Returns whether it
+/// has widened any.
+bool widenIfFine(LaunchFootprints &footprints);
+
 } // namespace memcuda

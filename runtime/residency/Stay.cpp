@@ -4,6 +4,7 @@
 #include "runtime/residency/Residency.h"
 #include "runtime/residency/ThisThread.h"
 #include "runtime/support/Settings.h"
+#include "runtime/tasks/Tasks.h"
 #include "runtime/trace/Trace.h"
 
 #include <cstring>
@@ -258,6 +259,7 @@ bool outputNeedsPause(const void *stream) {
 void hostWillDiscard(const volatile void *begin, Size bytes) {
   StayState *stay = thisThread.stay;
   ByteRange range = rangeOf(begin, bytes);
+  tasks::beforeDiscard(range);
   if (!stay || stay->adopted.overlapping(range).empty())
     return;
   Locked residence;

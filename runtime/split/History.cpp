@@ -170,19 +170,16 @@ void History::record(Devices devices, const Load &load, double seconds, bool mad
   own.secondsSince = 0;
 }
 
-double History::kernelTime(const Load &load, double cpuBlock) const {
-  // How many cores a GPU is worth, and how far a pipeline may fall short of its forecast.
-  constexpr double coresPerGpu = 1500;
+double History::kernelTime(const Load &load) const {
+  // How far a pipeline may fall short of its forecast.
   constexpr double shortfall = 1.5;
   const Record &record = recordOf(Devices::Gpu);
-  if (record.runs < 2)
-    return cpuBlock * load.blocks / coresPerGpu;
   double transfers = std::max(load.linkTime, load.stagingTime / load.threads);
   return std::max(record.typical() * load.blocks - shortfall * transfers, 0.0);
 }
 
 double History::gpuBlockWhenSplit(const Load &load) const {
-  return gpuBlock.value_or(timeOn(Devices::Gpu, load, 0) / load.blocks);
+  return gpuBlock.value_or(std::max(timeOn(Devices::Gpu, load, 0), load.kernelTime) / load.blocks);
 }
 
 } // namespace memcuda

@@ -20,7 +20,7 @@ struct Load {
   double linkTime = 0;
   double stagingTime = 0;
   bool canSplit = false;
-  /// Roughly, on an idle GPU. It only says which of the devices a launch would wait for.
+  /// Roughly, on an idle GPU. It says what a launch would wait for, and where a split starts.
   double kernelTime = 0;
   sharing::Contention contention;
 
@@ -47,8 +47,8 @@ public:
   /// Whether the time that a few blocks on the CPU might take, at worst, can be afforded.
   bool mayRiskCpu(const Load &load, double blocks) const;
 
-  /// For Load::kernelTime, from the runs on an idle machine.
-  double kernelTime(const Load &load, double cpuBlock) const;
+  /// For Load::kernelTime, from the GPU's runs on an idle machine. It must have had some.
+  double kernelTime(const Load &load) const;
 
   unsigned runsOn(Devices devices) const { return recordOf(devices).runs; }
   /// A run that had to make staging slots says as little as a first one.

@@ -4,6 +4,12 @@
 
 namespace memcuda {
 
+/// Carries an exception through the runtime, which must not take it for its own: what a filter
+/// threw, or an error that already names its place.
+struct ProgramException {
+  std::exception_ptr thrown;
+};
+
 /// Does `action`, and returns what it threw, if anything.
 template <class Action> std::exception_ptr failureOf(Action action) {
   try {

@@ -3,6 +3,7 @@
 #include "runtime/devices/CudaGpu.h"
 #include "runtime/launch/Analysis.h"
 #include "runtime/launch/Machine.h"
+#include "runtime/launch/Widening.h"
 #include "runtime/memory/HostMemory.h"
 
 #include <cstring>
@@ -81,8 +82,9 @@ public:
   void describe() {
     checkNullPointers(call, analysis.arguments);
     analysis.analyseWithoutValues();
-    if (analysis.obstacles.needsOwnAddresses() || wantsLoadedValues())
+    if (analysis.obstacles.needsOwnAddresses() || analysis.mayNeedLoadedValues())
       return;
+    isWidened = analysis.isAllOnHost() && !call.filter && widenIfFine(*analysis.footprints);
     result.order = {};
     result.suitsCpu = analysis.obstacles.toCpu.empty() && !analysis.hasStrays() &&
                       (table.usedVariables.empty() || gpuMode() != GpuMode::Cuda);
@@ -96,7 +98,7 @@ public:
 
   bool isRepeatable() const {
     auto isPerBlock = [](const auto &section) { return section.evaluate != nullptr; };
-    return !result.runsAtOnce && table.usedVariables.empty() &&
+    return !result.runsAtOnce && !isWidened && table.usedVariables.empty() &&
            std::ranges::none_of(clauses.sections, isPerBlock) &&
            (!analysis.footprints || (analysis.hasLastingFootprints() && !analysis.hasStrays()));
   }
@@ -110,13 +112,6 @@ public:
   }
 
 private:
-  /// Whether only values in memory, which earlier tasks may write, keep its footprint in bounds.
-  bool wantsLoadedValues() const {
-    return analysis.footprints &&
-           std::ranges::count(table.nodes, abi::Op::Load, &abi::Node::op) > 0 &&
-           std::ranges::any_of(analysis.footprints->whole(), &PointerFootprint::doubtful);
-  }
-
   void describeHostMemory(const LaunchFootprints &footprints) {
     const Footprint &whole = footprints.whole();
     const Touched &all = footprints.touched();
@@ -129,7 +124,9 @@ private:
     ByteSet certain = all.sure;
     for (const PointerFootprint &pointer : whole) {
       ByteSet needed = pointer.read | pointer.unsure;
-      (pointer.isLoose ? result.loose : certain) |= needed;
+      if (pointer.isWidened && !pointer.written().empty())
+        result.order.writes |= pointer.read;
+      (pointer.isLoose || pointer.isWidened ? result.loose : certain) |= needed;
       if (!needed.empty())
         result.inputs.push_back(std::move(needed));
     }
@@ -237,6 +234,7 @@ private:
   SiteRecord &site;
   Analysis analysis;
   Description &result;
+  bool isWidened = false;
 };
 
 } // namespace

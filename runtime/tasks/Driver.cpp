@@ -122,6 +122,12 @@ Driver::Turn::~Turn() {
     driver.escort.call();
 }
 
+TaskId Driver::Turn::submit(std::unique_ptr<Task> task) {
+  driver.dispatcher.add(std::move(task));
+  driver.dispatcher.spent.clear();
+  return ++driver.lastSubmitted;
+}
+
 void Driver::Turn::runUntil(const std::function<bool()> &isDone, Outlook outlook) {
   std::optional<RelaxedCapture> relaxed;
   Pacer pacer;

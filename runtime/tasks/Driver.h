@@ -26,6 +26,7 @@ public:
     Turn(const Turn &) = delete;
     Turn &operator=(const Turn &) = delete;
 
+    TaskId submit(std::unique_ptr<Task> task);
     void runUntil(const std::function<bool()> &isDone, Outlook outlook = Outlook::NoneForNow);
     /// Until these accesses can be made.
     void awaitConflicts(const Accesses &accesses);

@@ -56,8 +56,17 @@ bool Region::touchesCallees(const abi::Clauses &clauses, const Description &what
   });
 }
 
+/// A loop that launches and waits until a result changes would otherwise never end.
+void Region::throwFailures() {
+  Driver::Turn turn(driver);
+  if (std::exception_ptr error = failureOf([&] { dispatcher.failures.report(); }))
+    throw ProgramException{error};
+}
+
 void Region::collect(const abi::Clauses &clauses, KernelCall call, SiteRecord &site) {
   const Kernel &kernel = *call.kernel;
+  if (std::exchange(hasWaitedForFailure, false))
+    throwFailures();
   auto task = std::make_unique<Task>();
   try {
     std::optional<WithoutGpu> withoutGpu;
@@ -86,13 +95,13 @@ void Region::collect(const abi::Clauses &clauses, KernelCall call, SiteRecord &s
   task->stream = clauses.stream;
   task->station = station;
   task->origin = trace::currentOrigin();
-  driver.submit(std::move(task));
   if (!isVisible)
-    return;
+    return driver.submit(std::move(task));
 
-  // A library may use its memory next, and only a stream can order the two.
+  // A library may use its memory next, and only a stream can order the two. A per-thread stream
+  // means another one on the escort.
   Driver::Turn turn(driver);
-  TaskId id = dispatcher.graph.next() - 1;
+  TaskId id = turn.submit(std::move(task));
   turn.runUntil([&] {
     const Task *waiting = dispatcher.graph.find(id);
     return !waiting || waiting->state == Task::State::Running;
@@ -135,6 +144,18 @@ void Region::release(const ByteSet &bytes) {
   giveBack(bytes);
 }
 
+void Region::giveAllBack() {
+  if (outerStay && outerStay == thisThread.stay && !dispatcher.failures.hasAny())
+    dispatcher.holdings.handOver(*outerStay);
+  giveBack(allMemory);
+}
+
+void Region::releaseAll() {
+  Driver::Turn turn(driver);
+  turn.awaitAll();
+  giveAllBack();
+}
+
 void Region::reportFailuresIn(const ByteSet &bytes) {
   Driver::Turn turn(driver);
   if (!dispatcher.failures.spoils(bytes))
@@ -150,6 +171,7 @@ void Region::yieldToProgram() {
   dispatcher.leaveGpu();
   station = nullptr;
   streams.clear();
+  hasWaitedForFailure = dispatcher.failures.hasAny();
   // The program's own work may reach pinned data, and the check would take a copy for a host write.
   if (std::exchange(hasPinnedData, false) || settings().check)
     giveBack(allMemory);
@@ -158,9 +180,7 @@ void Region::yieldToProgram() {
 void Region::finish(bool isOutermost) {
   Driver::Turn turn(driver);
   turn.awaitAll(Driver::Outlook::NoneAtAll);
-  if (isOutermost && outerStay && outerStay == thisThread.stay && !dispatcher.failures.hasAny())
-    dispatcher.holdings.handOver(*outerStay);
-  giveBack(allMemory);
+  giveAllBack();
   if (isOutermost)
     dispatcher.recording.keep();
   dispatcher.failures.report();

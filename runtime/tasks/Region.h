@@ -16,6 +16,7 @@ public:
   void awaitConflicts(const Accesses &accesses);
   /// Waits for the tasks that touch `bytes`, and gives those back to the host.
   void release(const ByteSet &bytes);
+  void releaseAll();
   /// Throws the failures so far, if `bytes` are among what they have spoilt.
   void reportFailuresIn(const ByteSet &bytes);
   /// Waits for all tasks, since the program is about to use CUDA itself.
@@ -35,11 +36,15 @@ private:
                  const Description &what);
   /// The dispatcher is this thread's, and no task uses these bytes.
   void giveBack(const ByteSet &bytes);
+  /// A Stay around the statement takes what it may.
+  void giveAllBack();
+  void throwFailures();
 
   const ByteRange calleeFrames;
   abi::StayState *const outerStay;
   Dispatcher dispatcher;
   Driver driver{dispatcher};
+  bool hasWaitedForFailure = false;
 
   // These hold until the program's next CUDA call.
 

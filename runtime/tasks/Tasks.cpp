@@ -82,6 +82,11 @@ void beforeCopy(const ByteSet &from, const ByteSet &to) {
     region->awaitConflicts({from, to});
 }
 
+void beforeDiscard(ByteRange bytes) {
+  if (Region *region = regionToWaitFor())
+    region->release(bytes);
+}
+
 void beforeGpuWork() noexcept {
   if (Region *region = regionToWaitFor())
     printFailureOf([&] { region->yieldToProgram(); });
@@ -113,7 +118,7 @@ extern "C" {
   using namespace memcuda::tasks;
   beforeGpuWork();
   if (Region *region = regionToWaitFor())
-    printFailureOf([&] { region->release(memcuda::allMemory); });
+    printFailureOf([&] { region->releaseAll(); });
 }
 }
 

@@ -22,6 +22,8 @@ void collect(const abi::Clauses &clauses, KernelCall call, SiteRecord &site);
 void beforeDirective(const abi::RangeList &list);
 /// For a copy or a fill that acts where the data is.
 void beforeCopy(const ByteSet &from, const ByteSet &to);
+/// For memory that the compiler has seen the program free.
+void beforeDiscard(ByteRange bytes);
 /// Waits for all tasks, before the program puts work of its own on the GPU.
 void beforeGpuWork() noexcept;
 /// `exit` leaves the statement.

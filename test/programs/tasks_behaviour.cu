@@ -203,6 +203,96 @@ static void waitsShowResults() {
   }
 }
 
+static void blockingCallsFreeInputs() {
+  Values input(n), back(n);
+  int *onDevice = nullptr;
+  EXPECT_SUCCESS(cudaMalloc(&onDevice, bytes));
+#pragma memcuda tasks
+  for (int step = 0; step < 3; ++step) {
+    for (int &value : input)
+      value = step;
+#pragma memcuda launch
+    next<<<grid, 256>>>(input.data(), onDevice);
+    EXPECT_SUCCESS(cudaMemcpy(back.data(), onDevice, bytes, cudaMemcpyDeviceToHost));
+    EXPECT(areAll(back, step + 1));
+  }
+  EXPECT_SUCCESS(cudaFree(onDevice));
+}
+
+static void callbackSeesResults() {
+  static Values a(n, 1), b(n);
+  static bool hasSeen = false;
+#pragma memcuda tasks
+  {
+    launchNext(a, b);
+    EXPECT_SUCCESS(cudaLaunchHostFunc(nullptr, [](void *) { hasSeen = areAll(b, 2); }, nullptr));
+  }
+  EXPECT_SUCCESS(cudaDeviceSynchronize());
+  EXPECT(hasSeen);
+}
+
+static void copiesAndFillsWait() {
+  Values a(n, 1), b(n), c(n), d(n);
+#pragma memcuda tasks
+  {
+    launchNext(a, b);
+    std::fill(a.begin(), a.end(), 5);
+    std::copy(b.begin(), b.end(), c.begin());
+    launchNext(a, d);
+  }
+  EXPECT(areAll(c, 2) && areAll(d, 6));
+}
+
+static void loopThatWaitsMeetsTheFailure() {
+  Values input(n, 1), small(n / 2);
+  int turns = 0;
+  std::string error = errorOf([&] {
+#pragma memcuda tasks
+    for (; small[0] == 0; ++turns) {
+#pragma memcuda launch
+      next<<<grid, 256>>>(input.data(), small.data());
+      cudaDeviceSynchronize();
+    }
+  });
+  EXPECT(turns == 1 && mentions(error, {"outside its allocation"}));
+}
+
+__global__ void incrementSome(int *values, const int *count) {
+  for (int i = globalX(); i < *count; i += n / 2)
+    ++values[i];
+}
+
+[[gnu::noinline]] static void incrementThrough(int *const *values, const int *count) {
+#pragma memcuda launch
+  incrementSome<<<grid / 2, 256>>>(*values, count);
+}
+
+static void keptRangeClipsNoFootprint() {
+  Values values(n, 1);
+  int *first = values.data(), count = n;
+#pragma memcuda data keep(first[0 : n / 2])
+#pragma memcuda tasks
+  incrementThrough(&first, &count);
+  EXPECT(areAll(values, 2));
+}
+
+__global__ void nextColumn(int *matrix, int column) {
+  matrix[globalX() * 256 + column] = matrix[globalX() * 256 + column - 1] + 1;
+}
+
+/// The host writes to the columns that no task has.
+static void columnsLeaveTheirNeighboursAlone() {
+  Values matrix(n);
+#pragma memcuda tasks
+  for (int column = 1; column < 128; ++column) {
+#pragma memcuda launch
+    nextColumn<<<grid / 256, 256>>>(matrix.data(), column);
+    for (int row = 0; row < grid; ++row)
+      matrix[row * 256 + 128 + column] = column;
+  }
+  EXPECT(matches(matrix, n, [](int i) { return i % 128; }));
+}
+
 [[gnu::noinline]] static void addTwoThroughLocals(Values &values) {
   Values between(n);
 #pragma memcuda launch
@@ -356,6 +446,12 @@ int main(int argumentCount, char **arguments) {
   updateReportsWhatItWouldShow();
   exceptionWaitsForTasks();
   waitsShowResults();
+  blockingCallsFreeInputs();
+  callbackSeesResults();
+  copiesAndFillsWait();
+  loopThatWaitsMeetsTheFailure();
+  keptRangeClipsNoFootprint();
+  columnsLeaveTheirNeighboursAlone();
   calleesMayHaveLocals();
   deviceMemoryIsOrdered();
   useDeviceWaits();
