@@ -1,6 +1,6 @@
 # Shortcuts over CMake. Each installs what is missing and builds what it needs, into build/.
 #
-#   make             the compiler, build/bin/memcuda, and its runtime
+#   make             the compiler, build/bin/memcuda, with its runtime and memcuda-plan
 #   make demo        compiles and runs a sample, and shows what moved and what ran where
 #   make test        every test; those that need a GPU are skipped without one
 #   make lint        clang-format and clang-tidy
@@ -14,7 +14,7 @@ build := cmake --build build
 skipped := 77
 
 all: configure
-	$(build) --target memcuda memcuda_library memcuda_plugin
+	$(build) --target memcuda memcuda_library memcuda_plugin memcuda-plan
 
 configure:
 	@./setup

@@ -53,8 +53,8 @@ std::optional<double> Correction::workRatio(const Forecast &forecast) const {
 
 /// A first run is believed as far as the model may be wrong, or as a slow start cannot explain it.
 double Correction::believedAtFirst(const Forecast &forecast, double seconds) const {
-  double expected = forecast.overhead + forecast.work * workRatio(forecast).value_or(1);
-  double plausible = expected * (forecast.isGuess ? 16 : 2);
+  double work = forecast.work * workRatio(forecast).value_or(1);
+  double plausible = forecast.overhead + work * (forecast.isGuess ? 8 : 2);
   return std::min(seconds, std::max(plausible, seconds - forecast.firstRunExtra));
 }
 

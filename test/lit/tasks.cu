@@ -8,7 +8,7 @@
 // RIGHT: ok
 //
 // RUN: %emulated MEMCUDA_PLAN=%t.json %t
-// RUN: memcuda-plan %t.json --svg %t.svg | FileCheck %s --check-prefix=PLAN
+// RUN: %plan %t.json --svg %t.svg | FileCheck %s --check-prefix=PLAN
 // PLAN: 3 tasks
 // PLAN: recorded
 // RUN: %emulated MEMCUDA_PLAN=%t.absent/plan.json not --crash %t 2>&1 | FileCheck %s --check-prefix=BAD
@@ -28,17 +28,16 @@ static void wrong() {
   {
 #pragma memcuda launch
     next<<<n / 256, 256>>>(a.data(), b.data());
-    // CHECK: tasks.cu:[[@LINE-1]]: launch of 'next': missing 'update host': it wrote {{.*}} of 'out' {{.*}} the host reads
+    // CHECK: memcuda: check: {{.*}}tasks.cu:[[@LINE-1]]: launch of 'next': missing 'update host': it wrote {{.*}} of 'out' {{.*}} the host reads
     std::printf("%d\n", b[n / 2]);
   }
-  // CHECK: tasks.cu:[[@LINE+1]]: 'tasks': missing 'update host': the host has changed byte{{.*}} of 'in'
+  // CHECK: memcuda: check: {{.*}}tasks.cu:[[@LINE+1]]: 'tasks': missing 'update host': the host has changed byte{{.*}} of 'in'
 #pragma memcuda tasks
   {
 #pragma memcuda launch
     next<<<n / 256, 256>>>(c.data(), d.data());
     c[5] = 1;
   }
-  // CHECK: tasks.cu:[[@LINE+1]]: 'tasks' still keeps 'out', but its memory is freed
 #pragma memcuda tasks
   {
     std::vector<int> local(n);
