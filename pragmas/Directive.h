@@ -12,7 +12,7 @@ namespace memcuda {
 
 /// The clause that a section stands in.
 enum class Intent {
-  // `launch`.
+  // `launch` and `stage`.
   In,
   Out,
   InOut,
@@ -28,6 +28,8 @@ enum class Intent {
   // `use_device`.
   Written,
   ReadOnly,
+  // `pipeline`.
+  Buffer,
 };
 
 enum class Placement { Auto, Gpu, Cpu };
@@ -85,6 +87,7 @@ struct LaunchDirective : Directive {
   std::vector<Section> sections;
   Placement placement = Placement::Auto;
   bool async = false;
+  bool tunes = false;
   std::optional<FilterClause> filter;
 
   /// The first token after the directive.
@@ -97,7 +100,7 @@ struct LaunchDirective : Directive {
 };
 
 struct ResidencyDirective : Directive {
-  enum class Kind { Data, Map, Unmap, Update, UseDevice, Tasks };
+  enum class Kind { Data, Map, Unmap, Update, UseDevice, Tasks, Pipeline, Stage };
 
   Kind kind = Kind::Data;
   llvm::StringRef name;
@@ -105,8 +108,9 @@ struct ResidencyDirective : Directive {
 
   /// Whether it applies to the statement after it. The others are statements themselves.
   bool takesStatement() const {
-    return kind == Kind::Data || kind == Kind::UseDevice || kind == Kind::Tasks;
+    return kind == Kind::Data || kind == Kind::UseDevice || kind == Kind::Tasks || isOfPipeline();
   }
+  bool isOfPipeline() const { return kind == Kind::Pipeline || kind == Kind::Stage; }
   /// Whether `memcpy` and its kin act where the data is, inside its statement.
   bool actsOnCopies() const { return kind == Kind::Data || kind == Kind::Tasks; }
   bool keeps() const { return kind == Kind::Data || kind == Kind::Map; }

@@ -90,11 +90,12 @@ public:
       return parsePinned(tokens);
     if (name == "tasks")
       return parseTasks(tokens);
+    if (name == "pipeline")
+      return parseWithOptionalClauses(Kind::Pipeline, tokens, pipelineClauses);
+    if (name == "stage")
+      return parseWithOptionalClauses(Kind::Stage, tokens, ArrayRef(launchClauses).take_front(3));
     if (name.empty())
       error(place.location, "expected a directive, such as 'launch', after '#pragma memcuda'");
-    else if (llvm::is_contained(names, name))
-      error(place.location,
-            "this version of memcuda does not support the '" + name + "' directive");
     else
       error(place.location, "unknown memcuda directive '" + name + "'" + suggestion(name, names));
     return {};
@@ -106,7 +107,7 @@ private:
   struct Clause {
     StringRef name;
     Form form;
-    /// Takes what stands in the parentheses. Null for a clause that is not supported.
+    /// Takes what stands in the parentheses.
     void (*parse)(DirectiveParser &, Tokens);
   };
 
@@ -116,7 +117,9 @@ private:
   static void parseDevice(DirectiveParser &parser, Tokens tokens) { parser.parsePlacement(tokens); }
   static void parseFilter(DirectiveParser &parser, Tokens tokens) { parser.parseCondition(tokens); }
   static void parseAsync(DirectiveParser &parser, Tokens) { parser.launch.async = true; }
+  static void parseTune(DirectiveParser &parser, Tokens) { parser.launch.tunes = true; }
 
+  /// A stage has the first three.
   static constexpr std::array<Clause, 7> launchClauses = {{
       {"in", Form::Sections, parseSections<Intent::In>},
       {"out", Form::Sections, parseSections<Intent::Out>},
@@ -124,7 +127,7 @@ private:
       {"device", Form::OneArgument, parseDevice},
       {"async", Form::Word, parseAsync},
       {"filter", Form::OneArgument, parseFilter},
-      {"tune", Form::Word, nullptr},
+      {"tune", Form::Word, parseTune},
   }};
   static constexpr std::array<Clause, 2> keepClauses = {{
       {"keep", Form::Sections, parseSections<Intent::Keep>},
@@ -139,6 +142,9 @@ private:
   }};
   static constexpr std::array<Clause, 1> useDeviceClauses = {{
       {"in", Form::Sections, parseSections<Intent::ReadOnly>},
+  }};
+  static constexpr std::array<Clause, 1> pipelineClauses = {{
+      {"buffer", Form::Sections, parseSections<Intent::Buffer>},
   }};
 
   ParsedDirective parseLaunch(Tokens tokens) {
@@ -174,6 +180,12 @@ private:
     }
     parseClauses(tokens, clauses);
     return {place, kind, directiveName, std::move(sections)};
+  }
+
+  ResidencyDirective parseWithOptionalClauses(ResidencyDirective::Kind kind, Tokens tokens,
+                                              ArrayRef<Clause> clauses) {
+    return tokens.size() == 1 ? ResidencyDirective{place, kind, directiveName}
+                              : parseResidency(kind, tokens, clauses);
   }
 
   PinnedDirective parsePinned(Tokens tokens) {
@@ -260,8 +272,6 @@ private:
       auto names = llvm::to_vector(llvm::map_range(clauses, std::mem_fn(&Clause::name)));
       return error(location, "unknown clause '" + name + "'" + suggestion(name, names));
     }
-    if (!clause->parse)
-      return error(location, "this version of memcuda does not support the '" + name + "' clause");
     if (clause->form == Form::Word && arguments)
       return error(location, "the '" + name + "' clause takes no arguments");
     if (clause->form != Form::Word && !arguments)
@@ -391,7 +401,7 @@ private:
     std::string problem = "is in conflicting clauses; list it once";
     if (earlier->intent == section.intent)
       problem = "is listed twice";
-    else if (directiveName == "launch")
+    else if (directiveName == "launch" || directiveName == "stage")
       problem += ", in 'inout' if it is both read and written";
     error(section.base.begin(), "'" + section.text + "' " + problem);
     note(earlier->base.begin(), "it was first listed here");

@@ -8,6 +8,7 @@ add_library(memcuda_optimiser STATIC Optimiser.cpp)
 target_link_libraries(memcuda_optimiser PUBLIC memcuda_clang)
 
 add_subdirectory(sites)
+add_subdirectory(pipeline)
 add_subdirectory(emission)
 add_subdirectory(residency)
 add_subdirectory(accesses)

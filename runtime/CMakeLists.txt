@@ -39,7 +39,7 @@ add_custom_command(OUTPUT ${helpers}
 add_library(memcuda_runtime STATIC
   calls/Hooks.cpp calls/Kernels.cpp
   devices/CudaClock.cpp devices/CudaDriver.cpp devices/CudaGpu.cpp devices/CudaQueue.cpp
-  devices/CudaSpeeds.cpp ${helpers}
+  devices/CudaReplay.cpp devices/CudaSpeeds.cpp ${helpers}
   launch/Analysis.cpp launch/Arguments.cpp launch/Balancer.cpp launch/BorrowedVariables.cpp
   launch/Checks.cpp launch/Clauses.cpp launch/ConstantMemory.cpp launch/CudaEnd.cpp
   launch/CudaStart.cpp launch/InPlace.cpp launch/Launch.cpp launch/LaunchCache.cpp
@@ -67,9 +67,11 @@ add_subdirectory(cost)
 add_subdirectory(cpu)
 add_subdirectory(linking)
 add_subdirectory(pinned)
+add_subdirectory(pipeline)
 add_subdirectory(predicates)
 add_subdirectory(residency)
 add_subdirectory(scheduling)
 add_subdirectory(sharing)
 add_subdirectory(tasks)
 add_subdirectory(trace)
+add_subdirectory(tuning)

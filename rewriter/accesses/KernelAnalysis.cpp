@@ -2,6 +2,7 @@
 
 #include "rewriter/accesses/AccessList.h"
 #include "rewriter/accesses/Profile.h"
+#include "rewriter/accesses/ShapeBlindness.h"
 #include "rewriter/accesses/Sharing.h"
 
 #include "llvm/Demangle/Demangle.h"
@@ -86,6 +87,7 @@ abi::KernelTable analyseKernel(const DeviceModule &module, const DeviceKernel &k
   Origins origins(kernel, table);
   std::vector<Touch> touches = findTouches(function, origins);
   table.chunkObstacle = findBlockDependence(function, touches);
+  table.shapeObstacle = table.chunkObstacle ? table.chunkObstacle : findShapeDependence(function);
   table.effects = findEffects(function);
   table.hasHiddenWork = hasHiddenWork(function, touches);
   findStoreSizes(touches, table);

@@ -4,6 +4,7 @@ add_library(memcuda_emission STATIC
   HostRewrite.cpp
   Inclusions.cpp
   Literals.cpp
+  PipelineCalls.cpp
   ResidencyCalls.cpp
   RuntimeCalls.cpp
   TokenEdits.cpp

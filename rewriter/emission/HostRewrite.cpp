@@ -3,6 +3,7 @@
 #include "pragmas/DirectiveReader.h"
 #include "pragmas/Spelling.h"
 #include "rewriter/emission/Assembly.h"
+#include "rewriter/emission/PipelineCalls.h"
 #include "rewriter/emission/ResidencyCalls.h"
 #include "rewriter/emission/RuntimeCalls.h"
 #include "rewriter/residency/Unasked.h"
@@ -56,6 +57,7 @@ public:
 
     TokenEdits edits(preprocessor, stream);
     keepUnasked(context, directives, isEditable, stream, facts, edits);
+    addPipelineCalls(facts, stream, edits);
     addRuntimeCalls(facts, stream, edits);
     addResidencyCalls(facts, stream, edits);
     result = assemble(preprocessor, includes.inclusions(), edits.splices(), includePaths);

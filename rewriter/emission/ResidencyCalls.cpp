@@ -32,35 +32,22 @@ StringRef roleName(Intent intent) {
     return "Written";
   case Intent::ReadOnly:
     return "ReadOnly";
-  default:
-    llvm_unreachable("a launch's clause on a residency directive");
+  case Intent::Buffer:
+    return "Buffer";
+  case Intent::In:
+    return "In";
+  case Intent::Out:
+    return "Out";
+  case Intent::InOut:
+    return "InOut";
   }
+  llvm_unreachable("all intents are listed");
 }
 
 StringRef scopeClassOf(Kind kind) {
   if (kind == Kind::Tasks)
     return "Tasks";
   return kind == Kind::Data ? "Region" : "DeviceUse";
-}
-
-std::string rangesObject(const ResidencyFacts &facts, const TokenStream &stream) {
-  const ResidencyDirective &directive = *facts.directive;
-  if (directive.kind == Kind::Tasks)
-    return abiName("Site") + siteText(facts.where, directive.name);
-  std::string text = formatv("{0}({1})", abiName("Ranges"), siteText(facts.where, directive.name));
-  for (const auto &[section, known] : llvm::zip_equal(directive.sections, facts.sections))
-    text += formatv(".add({0}::{1}, {2}, {3})", abiName("Role"), roleName(section.intent),
-                    stringLiteral(section.text), sectionOperands(section, known, stream));
-  return text;
-}
-
-SourceLocation endOfStatement(const ResidencyFacts &facts, const TokenStream &stream) {
-  if (!facts.endsAtSemicolon)
-    return facts.tail;
-  const Token *token = &stream.tokens()[*stream.indexOf(facts.tail)];
-  for (int depth = 0; depth > 0 || token->isNot(tok::semi); ++token)
-    depth += nestingChange(*token);
-  return token->getLocation();
 }
 
 /// Edits the uses of one section of a `use_device`, and returns the declaration that they need.
@@ -149,9 +136,30 @@ StringRef methodName(KeptCall::Kind kind) {
 
 } // namespace
 
+std::string rangesObject(const ResidencyFacts &facts, const TokenStream &stream) {
+  const ResidencyDirective &directive = *facts.directive;
+  if (directive.kind == Kind::Tasks)
+    return abiName("Site") + siteText(facts.where, directive.name);
+  std::string text = formatv("{0}({1})", abiName("Ranges"), siteText(facts.where, directive.name));
+  for (const auto &[section, known] : llvm::zip_equal(directive.sections, facts.sections))
+    text += formatv(".add({0}::{1}, {2}, {3})", abiName("Role"), roleName(section.intent),
+                    stringLiteral(section.text), sectionOperands(section, known, stream));
+  return text;
+}
+
+SourceLocation endOfStatement(const ResidencyFacts &facts, const TokenStream &stream) {
+  if (!facts.endsAtSemicolon)
+    return facts.tail;
+  const Token *token = &stream.tokens()[*stream.indexOf(facts.tail)];
+  for (int depth = 0; depth > 0 || token->isNot(tok::semi); ++token)
+    depth += nestingChange(*token);
+  return token->getLocation();
+}
+
 void addResidencyCalls(const HostFacts &facts, const TokenStream &stream, TokenEdits &edits) {
   for (const auto &[number, directive] : llvm::enumerate(facts.residency))
-    rewriteDirective(directive, number, stream, edits);
+    if (!directive.directive->isOfPipeline())
+      rewriteDirective(directive, number, stream, edits);
   for (const KeptCall &call : facts.keptCalls)
     edits.replace(call.callee,
                   formatv("{0}({1}).{2}", abiName(call.onHost ? "onHostCopy" : "onKeptData"),
@@ -166,6 +174,9 @@ std::string includesFor(const HostFacts &facts) {
   bool editsStatement = llvm::any_of(facts.residency, [](const ResidencyFacts &directive) {
     return !directive.accesses.empty() || !directive.isInstantiated;
   });
+  for (const PipelineFacts &pipeline : facts.pipelines)
+    for (const StageFacts &stage : pipeline.stages)
+      editsStatement = editsStatement || !stage.uses.empty();
   return editsStatement || !facts.keptCalls.empty() ? "#include <memcuda/regions.h>\n" : "";
 }
 

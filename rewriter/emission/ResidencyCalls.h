@@ -11,4 +11,9 @@ void addResidencyCalls(const HostFacts &facts, const TokenStream &stream, TokenE
 /// The `#include` lines that those calls need besides <memcuda/rewritten.h>.
 std::string includesFor(const HostFacts &facts);
 
+/// The expression that evaluates a directive's sections.
+std::string rangesObject(const ResidencyFacts &facts, const TokenStream &stream);
+/// The last token of a directive's statement.
+clang::SourceLocation endOfStatement(const ResidencyFacts &facts, const TokenStream &stream);
+
 } // namespace memcuda

@@ -3,6 +3,7 @@
 #include "pragmas/DirectiveParser.h"
 #include "rewriter/emission/AbiText.h"
 #include "rewriter/emission/Literals.h"
+#include "rewriter/emission/PipelineCalls.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -47,6 +48,8 @@ std::string launchObject(const LaunchFacts &launch, const abi::SourceLine &where
     text += ".automatic()";
   if (directive.async)
     text += ".async()";
+  if (directive.tunes)
+    text += ".tune()";
   for (const auto &[section, facts] : llvm::zip_equal(directive.sections, launch.sections)) {
     std::string operands = sectionOperands(section, facts, stream);
     text += formatv(".{0}({1}, {2})", clauseName(section.intent), stringLiteral(section.text),
@@ -62,10 +65,11 @@ std::string launchObject(const LaunchFacts &launch, const abi::SourceLine &where
 }
 
 void rewriteLaunch(const LaunchFacts &launch, const abi::SourceLine &where,
-                   const TokenStream &stream, TokenEdits &edits) {
+                   const std::string &pipeline, const TokenStream &stream, TokenEdits &edits) {
   if (!launch.directive->isAutomatic())
     edits.removePragma(launch.directive->extent);
-  std::string opening = launchObject(launch, where, stream) + ".stream(";
+  std::string opening = launchObject(launch, where, stream) +
+                        (pipeline.empty() ? "" : ".actor(" + pipeline + ")") + ".stream(";
   if (launch.stream.isValid()) {
     edits.insertBefore(launch.stream, opening);
     edits.insertBefore(launch.configurationEnd, ")");
@@ -123,7 +127,7 @@ void addRuntimeCalls(const HostFacts &facts, const TokenStream &stream, TokenEdi
     abi::SourceLine where = launch.site.where;
     while (!places.emplace(where.file, where.line, where.column).second)
       ++where.column;
-    rewriteLaunch(launch, where, stream, edits);
+    rewriteLaunch(launch, where, pipelineOf(*launch.directive, facts), stream, edits);
   }
   for (const CaptureList &list : facts.captureLists)
     spellOutCaptures(list, stream, edits);

@@ -186,6 +186,8 @@ void Scanner::scanHeader(const Stmt &statement) {
   // Its statement has device addresses under the names of host arrays.
   if (directive->directive->kind == ResidencyDirective::Kind::UseDevice)
     addOpaque(statement, "the 'use_device' directive");
+  if (directive->directive->isOfPipeline())
+    addOpaque(statement, "the pipeline");
   scanClauses(*directive->operands);
   add(Kind::Transfer, statement);
 }

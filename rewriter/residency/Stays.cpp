@@ -133,7 +133,8 @@ private:
     if (const auto *block = dyn_cast<CompoundStmt>(&statement))
       return searchBlock({block->body_begin(), block->body_end()});
     std::optional<ResidencyStatement> directive = program.index.asResidency(statement);
-    if (directive && directive->directive->kind == ResidencyDirective::Kind::UseDevice)
+    if (directive && (directive->directive->kind == ResidencyDirective::Kind::UseDevice ||
+                      directive->directive->isOfPipeline()))
       return;
     if (isLoop(statement)) {
       std::optional<Obstacle> barrier = barrierIn(&statement);

@@ -1,6 +1,7 @@
 #include "rewriter/sites/HostAnalysis.h"
 
 #include "pragmas/Diagnostics.h"
+#include "rewriter/pipeline/Pipelines.h"
 #include "rewriter/sites/Captures.h"
 #include "rewriter/sites/PinnedAllocations.h"
 #include "rewriter/sites/Residency.h"
@@ -78,6 +79,8 @@ HostFacts analyzeHost(ASTContext &context, const DirectiveReader &directives, Ca
     LaunchFacts launch{&directive};
     launch.site.where = sourceLineOf(context.getSourceManager(), directive.statement);
     launch.site.onCpu = directive.placement == Placement::Cpu;
+    launch.site.tunes = directive.tunes;
+    launch.site.hasFilter = directive.filter.has_value();
     launch.site.isAutomatic = directive.isAutomatic();
     std::vector<CheckedLaunch> instances = checkInstances(index, launch);
     for (const CheckedLaunch &instance : instances)
@@ -85,6 +88,7 @@ HostFacts analyzeHost(ASTContext &context, const DirectiveReader &directives, Ca
     boundPointers(index, instances, residency, canEdit, launch, facts);
     facts.launches.push_back(std::move(launch));
   }
+  analyzePipelines(index, residency, canEdit, facts);
   facts.captureLists = captures.finish(context.getDiagnostics(), canEdit);
   renameCaptures(facts);
   return facts;

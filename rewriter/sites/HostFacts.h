@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pragmas/Directive.h"
+#include "rewriter/pipeline/PipelineFacts.h"
 #include "rewriter/sites/LaunchSite.h"
 
 #include <map>
@@ -147,6 +148,7 @@ struct HostFacts {
   std::vector<LentArgument> loans;
   /// In the order of the source.
   std::vector<ResidencyFacts> residency;
+  std::vector<PipelineFacts> pipelines;
   std::vector<KeptCall> keptCalls;
   std::vector<const PinnedDirective *> pins;
   std::vector<PinnedAllocation> pinnedAllocations;

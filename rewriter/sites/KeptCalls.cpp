@@ -93,6 +93,10 @@ private:
   void walk(const Stmt *statement) {
     if (const auto *lambda = dyn_cast<LambdaExpr>(statement); lambda && isDeviceLambda(*lambda))
       return;
+    // A stage's sections bring its data to the host.
+    if (std::optional<ResidencyStatement> directive = index.asResidency(*statement);
+        directive && directive->directive->isOfPipeline())
+      return;
     if (std::optional<Call> call = asCall(*statement); call && isa<CallExpr>(statement))
       visit(*call);
     for (const Stmt *part : index.evaluatedParts(*statement))

@@ -59,10 +59,12 @@ struct LaunchSite {
   abi::SourceLine where;
   /// Whether the directive says `device(cpu)`.
   bool onCpu = false;
+  bool tunes = false;
+  bool hasFilter = false;
   /// Whether it has no directive, and counts only under `--memcuda-auto`.
   bool isAutomatic = false;
   std::vector<LaunchInstance> instances;
-  /// Whether its data stays on the GPU unasked, and if not, why.
+  /// Whether its data stays on the GPU unasked, and if not, why. Also how its pipeline runs.
   std::vector<Remark> residency;
 };
 

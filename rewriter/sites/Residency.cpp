@@ -89,7 +89,7 @@ std::vector<TracedDirective> checkInstances(const ProgramIndex &index, Residency
     if (function->isDependentContext())
       continue;
     for (const Expr *base : *bases) {
-      if (directive.keeps() && base->IgnoreImplicit()->isPRValue() &&
+      if ((directive.keeps() || directive.isOfPipeline()) && base->IgnoreImplicit()->isPRValue() &&
           llvm::is_contained({Holder::Container, Holder::Inline}, holderOf(base->getType())))
         reportErrorIn(*function, base->getBeginLoc(),
                       "this container is a temporary, but kept data must stay allocated");
@@ -125,7 +125,8 @@ std::vector<TracedDirective> analyzeResidency(const ProgramIndex &index,
       bases.reserve(instances.size());
       for (const TracedDirective &instance : instances)
         bases.push_back(&instance.sections[number]);
-      result.sections.push_back(finder.describeSection(section, bases, directive.keeps()));
+      result.sections.push_back(
+          finder.describeSection(section, bases, directive.keeps() || directive.isOfPipeline()));
     }
     if (directive.kind == Kind::UseDevice)
       result.accesses = findDeviceAccesses(index, instances, all);

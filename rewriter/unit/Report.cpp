@@ -117,6 +117,12 @@ public:
     else
       lines.emplace_back("chunked: yes");
     describeCpu(problem || followsTable || table.chunkObstacle, lines);
+    if (site && site->tunes && table.shapeObstacle)
+      lines.push_back("tuned: no; it keeps its shape, because it uses " +
+                      obstacleText(table.shapeObstacle));
+    else if (site && site->tunes)
+      lines.emplace_back(site->hasFilter ? "tuned: no; it keeps its shape, because it has a filter"
+                                         : "tuned: yes");
 
     std::string text =
         (site ? "launch of '" + instance->kernelName : "kernel '" + table.name) + "'";

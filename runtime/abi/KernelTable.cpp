@@ -76,6 +76,8 @@ std::string encode(const UnitTable &table) {
     walkSharing(kernel, append);
   for (KernelTable &kernel : copy.kernels)
     walk(kernel.profile, append);
+  for (KernelTable &kernel : copy.kernels)
+    walk(kernel.shapeObstacle, append);
   return bytes;
 }
 
@@ -99,6 +101,9 @@ UnitTable decode(std::string_view bytes) {
   if (!bytes.empty())
     for (KernelTable &kernel : table.kernels)
       walk(kernel.profile, consume);
+  if (!bytes.empty())
+    for (KernelTable &kernel : table.kernels)
+      walk(kernel.shapeObstacle, consume);
   return table;
 }
 

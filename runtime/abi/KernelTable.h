@@ -221,6 +221,8 @@ struct KernelTable {
   /// Whether a block may run for far longer than the bytes that it touches suggest.
   bool hasHiddenWork = true;
   Profile profile;
+  /// What may let it tell the shape of its blocks.
+  Obstacle shapeObstacle = {"code that was not analysed for this"};
 
   uint32_t argumentBytes() const {
     return parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes;

@@ -96,7 +96,8 @@ std::optional<cudaError_t> launchUnchanged(const Request &request, const abi::Cl
   const Kernel *kernel = registry::findKernel(request.function);
   if (!kernel)
     return request.launchPlainly(clauses.stream);
-  if (tasks::isCollecting() || reachesHostMemory(*kernel->table, request.arguments))
+  if (clauses.pipeline || tasks::isCollecting() ||
+      reachesHostMemory(*kernel->table, request.arguments))
     return std::nullopt;
   if (!hooks::usesCuda())
     return launchWithoutGpu(request, clauses, *kernel);

@@ -64,6 +64,13 @@ CudaDriver loadDriver() {
   lookUp("cuMemMap", driver.memMap);
   lookUp("cuMemUnmap", driver.memUnmap);
   lookUp("cuMemSetAccess", driver.memSetAccess);
+  lookUp("cuGraphCreate", driver.graphCreate);
+  lookUp("cuGraphDestroy", driver.graphDestroy);
+  lookUp("cuGraphAddKernelNode", driver.graphAddKernelNode);
+  lookUp("cuGraphInstantiateWithFlags", driver.graphInstantiate);
+  lookUp("cuGraphExecKernelNodeSetParams", driver.graphSetKernelNode);
+  lookUp("cuGraphExecDestroy", driver.graphExecDestroy);
+  lookUp("cuGraphLaunch", driver.graphLaunch);
   lookUpSince(12050, "cuCtxRecordEvent", driver.contextRecordEvent);
   lookUpSince(12050, "cuCtxWaitEvent", driver.contextWaitEvent);
   failureOf([&] { loadTiming(driver.timing); });

@@ -28,6 +28,14 @@ struct CudaDriver {
   decltype(&cuMemUnmap) memUnmap;
   decltype(&cuMemSetAccess) memSetAccess;
 
+  decltype(&cuGraphCreate) graphCreate;
+  decltype(&cuGraphDestroy) graphDestroy;
+  decltype(&cuGraphAddKernelNode) graphAddKernelNode;
+  decltype(&cuGraphInstantiateWithFlags) graphInstantiate;
+  decltype(&cuGraphExecKernelNodeSetParams) graphSetKernelNode;
+  decltype(&cuGraphExecDestroy) graphExecDestroy;
+  decltype(&cuGraphLaunch) graphLaunch;
+
   /// Null before CUDA 12.5.
   CUresult (*contextRecordEvent)(CUcontext, CUevent);
   CUresult (*contextWaitEvent)(CUcontext, CUevent);

@@ -8,6 +8,7 @@
 #include "runtime/devices/RealCalls.h"
 #include "runtime/footprint/ByteSet.h"
 #include "runtime/trace/Trace.h"
+#include "runtime/tuning/Tuner.h"
 
 #include <algorithm>
 #include <map>
@@ -87,6 +88,7 @@ public:
   CUfunction copyOf(const Kernel &kernel, std::string_view suffix) override;
   int gpuNumber() const override { return ordinal; }
   CudaClock &clock() override { return *timer; }
+  tuning::Tuner &tuner() override { return shapes; }
 
   std::byte *allocate(size_t bytes) noexcept override {
     trace::Span span(trace::Activity::Allocating, bytes);
@@ -183,6 +185,7 @@ private:
   size_t totalBytes = 0;
   CUcontext context = nullptr;
   std::shared_ptr<CudaClock> timer;
+  tuning::Tuner shapes{*this};
   std::mutex mutex;
   std::map<const Kernel *, CUfunction> originals;
   std::map<std::pair<const Kernel *, std::string_view>, CUfunction> copies;

@@ -4,11 +4,14 @@
 #include "runtime/devices/CudaDriver.h"
 #include "runtime/devices/CudaGpu.h"
 #include "runtime/devices/CudaHelpers.h"
+#include "runtime/devices/CudaReplay.h"
 #include "runtime/devices/Injection.h"
 #include "runtime/devices/RealCalls.h"
 #include "runtime/sharing/Sharing.h"
 #include "runtime/support/Arithmetic.h"
+#include "runtime/support/Failure.h"
 #include "runtime/trace/Trace.h"
+#include "runtime/tuning/Tuner.h"
 
 #include <algorithm>
 #include <memory_resource>
@@ -67,14 +70,14 @@ public:
   }
 
   void start(CUfunction function, Dim3 grid) {
-    cudaDriver().check(launch(function, grid), "launching the kernel");
+    cudaDriver().check(launch(function, {grid, call.shape.block, call.shape.sharedBytes}),
+                       "launching the kernel");
   }
 
   /// The runtime's call is slower, but gives a new thread its context, and names errors as users
   /// know them.
-  void startOriginal(CUfunction function) {
-    const Shape &shape = call.shape;
-    if (launch(function, shape.grid) != CUDA_SUCCESS)
+  void startOriginal(CUfunction function, const Shape &shape) {
+    if (launch(function, shape) != CUDA_SUCCESS)
       checkCuda(__real_cudaLaunchKernel(call.kernel->function, toCuda(shape.grid),
                                         toCuda(shape.block), arguments.data(), shape.sharedBytes,
                                         stream),
@@ -86,8 +89,8 @@ public:
 private:
   static dim3 toCuda(Dim3 size) { return {size[0], size[1], size[2]}; }
 
-  CUresult launch(CUfunction function, Dim3 grid) {
-    const Shape &shape = call.shape;
+  CUresult launch(CUfunction function, const Shape &shape) {
+    const Dim3 &grid = shape.grid;
     return cudaDriver().launchKernel(function, grid[0], grid[1], grid[2], shape.block[0],
                                      shape.block[1], shape.block[2], shape.sharedBytes, stream,
                                      arguments.data(), nullptr);
@@ -174,13 +177,35 @@ public:
   void run(const KernelCall &call, const BlockSet &blocks) override {
     const Shape &shape = call.shape;
     Starter starter(call, stream);
+    auto startWhole = [&](const Shape &chosen) {
+      starter.startOriginal(functions.originalOf(*call.kernel), chosen);
+    };
     for (const BlockBox &box : blocks) {
       starter.part = {box.origin, shape.grid, nullptr};
       if (box.extent != shape.grid)
         starter.start(functions.copyOf(*call.kernel, abi::twinSuffix), box.extent);
+      else if (call.tunedFor)
+        functions.tuner().run(*this, call, startWhole);
       else
-        starter.startOriginal(functions.originalOf(*call.kernel));
+        startWhole(shape);
     }
+  }
+
+  void runAgain(std::span<const KernelCall> calls, std::unique_ptr<Replay> &replay) override {
+    std::vector<KernelCall> tuned;
+    if (std::ranges::any_of(calls, &KernelCall::tunedFor))
+      tuned.assign(calls.begin(), calls.end());
+    for (KernelCall &call : tuned) {
+      std::optional<Shape> shape =
+          call.tunedFor ? functions.tuner().settledShape(call) : call.shape;
+      if (!shape)
+        return Queue::runAgain(calls, replay);
+      call.shape = *shape;
+    }
+    std::span<const KernelCall> settled = tuned.empty() ? calls : tuned;
+    if (!replay && failureOf([&] { replay = std::make_unique<CudaReplay>(functions, settled); }))
+      return Queue::runAgain(calls, replay);
+    static_cast<CudaReplay &>(*replay).launch(settled, stream);
   }
 
   void run(const KernelCall &call, const BlockList &list, const std::byte *words) override {

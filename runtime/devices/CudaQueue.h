@@ -23,8 +23,11 @@ public:
 };
 
 class CudaClock;
+namespace tuning {
+class Tuner;
+}
 
-/// What a queue needs of its GPU: the driver's handles for kernels, and its clock.
+/// What a queue needs of its GPU: the driver's handles for kernels, its clock and its tuner.
 class Functions {
 public:
   virtual ~Functions() = default;
@@ -34,6 +37,7 @@ public:
 
   virtual int gpuNumber() const = 0;
   virtual CudaClock &clock() = 0;
+  virtual tuning::Tuner &tuner() = 0;
 };
 
 /// A queue with a stream of its own.

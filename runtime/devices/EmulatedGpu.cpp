@@ -162,7 +162,13 @@ public:
 
   void run(const KernelCall &kernelCall, const BlockSet &blocks) override {
     injection::throwIfFails(Operation::Run);
-    call([&gpu = gpu, kernelCall, blocks] { gpu.runKernel(kernelCall, blocks); });
+    if (!kernelCall.tunedFor || blockCount(blocks) != volume(kernelCall.shape.grid))
+      return call([&gpu = gpu, kernelCall, blocks] { gpu.runKernel(kernelCall, blocks); });
+    gpu.tuner.run(*this, kernelCall, [&](const Shape &shape) {
+      KernelCall reshaped = kernelCall;
+      reshaped.shape = shape;
+      call([&gpu = gpu, reshaped] { gpu.runKernel(reshaped, {{.extent = reshaped.shape.grid}}); });
+    });
   }
 
   void run(const KernelCall &kernelCall, const BlockList &list, const std::byte *words) override {

@@ -4,6 +4,7 @@
 
 #include "runtime/devices/Gpu.h"
 #include "runtime/memory/Mapping.h"
+#include "runtime/tuning/Tuner.h"
 
 #include <atomic>
 #include <condition_variable>
@@ -69,6 +70,7 @@ private:
   std::map<uint64_t, std::shared_ptr<Line>> programLines;
   std::map<std::byte *, std::unique_ptr<Mapping>> allocations;
   std::atomic<uint64_t> faultCount = 0;
+  tuning::Tuner tuner{*this};
 };
 
 } // namespace memcuda

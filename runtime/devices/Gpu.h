@@ -47,6 +47,12 @@ public:
   virtual void wait() = 0;
 };
 
+/// What a GPU keeps so that it can start some kernels again cheaply.
+class Replay {
+public:
+  virtual ~Replay() = default;
+};
+
 /// Work in one queue happens in order. One thread uses a queue at a time.
 class Queue {
 public:
@@ -65,6 +71,12 @@ public:
   virtual void run(const KernelCall &call, const BlockSet &blocks) = 0;
   /// The list's words are in device memory at `words`.
   virtual void run(const KernelCall &call, const BlockList &list, const std::byte *words) = 0;
+  /// Whole grids, one after another. `replay` starts as null, and must get the same kernels each
+  /// time. It must not outlive the GPU.
+  virtual void runAgain(std::span<const KernelCall> calls, std::unique_ptr<Replay> &) {
+    for (const KernelCall &call : calls)
+      run(call, {{.extent = call.shape.grid}});
+  }
   /// Calls `function` on some host thread. It must neither throw nor call CUDA.
   virtual void call(std::function<void()> function) = 0;
 

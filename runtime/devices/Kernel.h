@@ -33,6 +33,7 @@ struct Kernel {
 };
 
 class Filter;
+class SiteRecord;
 
 /// A launch as a value. Its arguments are packed as the kernel's table says.
 struct KernelCall {
@@ -43,6 +44,8 @@ struct KernelCall {
   bool exclusiveAtomics = false;
   /// May be null. Whoever is given blocks to run applies it first.
   Filter *filter = nullptr;
+  /// Set if a queue may run the whole grid's threads in blocks of another shape.
+  SiteRecord *tunedFor = nullptr;
 };
 
 /// Runs the blocks on this thread, on the memory that the arguments point at.

@@ -16,6 +16,8 @@ struct Shape {
   Dim3 grid = {1, 1, 1};
   Dim3 block = {1, 1, 1};
   size_t sharedBytes = 0;
+
+  bool operator==(const Shape &) const = default;
 };
 
 struct BlockBox {

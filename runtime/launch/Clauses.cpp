@@ -87,6 +87,11 @@ Launch &Launch::async() {
   return *this;
 }
 
+Launch &Launch::tune() {
+  clauses->tunes = true;
+  return *this;
+}
+
 Launch &Launch::automatic() {
   clauses->isAutomatic = true;
   return *this;

@@ -10,6 +10,8 @@
 namespace memcuda::abi {
 inline namespace v1 {
 
+struct PipelineState;
+
 struct Clauses {
   struct NamedSection {
     Intent intent;
@@ -32,6 +34,9 @@ struct Clauses {
   Placement placement = Placement::Auto;
   bool async = false;
   bool isAutomatic = false;
+  bool tunes = false;
+  /// The one that it is an actor of.
+  PipelineState *pipeline = nullptr;
   Condition filter = {};
   ProgramStream stream = nullptr;
   std::vector<NamedSection> sections;

@@ -15,6 +15,7 @@
 #include "runtime/launch/Registry.h"
 #include "runtime/launch/Tiny.h"
 #include "runtime/memory/RangeLock.h"
+#include "runtime/pipeline/Directives.h"
 #include "runtime/residency/Residency.h"
 #include "runtime/residency/ThisThread.h"
 #include "runtime/support/Failure.h"
@@ -282,6 +283,12 @@ std::optional<Filter> filterOf(const abi::Clauses &clauses, const Shape &shape) 
                 std::bind_front(&Executor::forEach, &executor));
 }
 
+/// A filter speaks of the blocks that were written.
+bool mayTune(const abi::Clauses &clauses, const Kernel &kernel) {
+  return clauses.tunes && !kernel.table->shapeObstacle && !clauses.filter.evaluate &&
+         !settings().check && settings().techniques.tunes;
+}
+
 /// The check evaluates a condition before the launch has waited for what that may read.
 void waitBeforeCheckedFilter(ProgramStream stream) {
   check::RuntimeAccess access;
@@ -323,7 +330,10 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
     cudaend::Use use;
     if (std::ranges::count(shape.grid, 0U) == 0) {
       // A task's errors wait for the end of its region, but a filter is evaluated before that.
+      bool isActor = pipeline::takes(clauses);
       bool isTask = tasks::isCollecting();
+      if (!isActor && !isTask && !thread.use && thread.captures == 0)
+        tasks::beforeOtherWork();
       if (!isTask || clauses.filter.evaluate)
         checkShape(shape);
       kernel = registry::findKernel(function);
@@ -331,6 +341,8 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
         throw std::runtime_error("memcuda has no analysis of this kernel; compile the file that "
                                  "defines it with memcuda");
       KernelCall call = packCall(*kernel, shape, arguments);
+      if (mayTune(clauses, *kernel))
+        call.tunedFor = &site;
       std::optional<Filter> filter = filterOf(clauses, shape);
       call.filter = filter ? &*filter : nullptr;
       std::optional<check::RuntimeAccess> access;
@@ -338,7 +350,9 @@ void launchAnnotated(const abi::Clauses &clauses, const void *function, const Sh
         waitBeforeCheckedFilter(clauses.stream);
       if (settings().check)
         access.emplace(clauses, call);
-      if (isTask)
+      if (isActor)
+        pipeline::launch(clauses, std::move(call), site);
+      else if (isTask)
         tasks::collect(clauses, std::move(call), site);
       else
         launchCall(clauses, call, site, counters, hints);

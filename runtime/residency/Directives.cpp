@@ -203,7 +203,8 @@ Ranges &Ranges::section(Role role, const char *text, Section section) {
                             .text = text,
                             .base = addressOf(section.pointer),
                             .bytes = isHosts ? bytes : ByteRange{},
-                            .isOpenEnded = updates(role) && section.pointer && !isHosts});
+                            .isOpenEnded = updates(role) && section.pointer && !isHosts,
+                            .elsewhere = section.pointer && !isHosts ? bytes : ByteRange{}});
   });
   return *this;
 }

@@ -21,12 +21,16 @@ struct RangeList {
     int64_t distance = 0;
     /// For `update`: nothing says which memory it means, if that is a task's.
     bool isOpenEnded = false;
+    /// What it names instead of `bytes`, if that is not host memory.
+    ByteRange elsewhere;
   };
 
   ByteSet bytesWith(Role role) const;
 
   Site site;
   std::vector<Named> ranges;
+  /// For `stage`: the buffers whose copies its statement can work on.
+  std::vector<size_t> followed;
   Afterwards afterwards = Afterwards::HostMayRead;
   /// For `use_device`: the memory that it gives addresses in.
   unsigned gpu = 0;

@@ -16,6 +16,7 @@ public:
 
   double compute() {
     std::vector<Calendar> calendars;
+    calendars.reserve(graph.processorCount);
     for (const Processor &processor : graph.problem.machine.processors)
       calendars.emplace_back(processor.units, processor.busyUntil);
 

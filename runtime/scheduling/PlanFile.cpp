@@ -42,6 +42,17 @@ Json namesOf(const std::vector<uint32_t> &indices, const std::vector<std::string
   return list;
 }
 
+Json actorJson(const Actor &actor, const std::string &name) {
+  if (actor.isStage)
+    return {{"name", name}, {"stage", actor.cpuSeconds}};
+  Json entry = {{"name", name}, {"stateful", actor.isStateful}};
+  if (actor.cpuSeconds < never)
+    entry.update({{"cpu", actor.cpuSeconds}, {"cpuWidth", actor.cpuWidth}});
+  if (actor.gpuSeconds < never)
+    entry.update({{"gpu", actor.gpuSeconds}, {"gpuShare", actor.gpuShare}});
+  return entry;
+}
+
 class Writer {
 public:
   Writer(const Problem &problem, const Names &given)
@@ -162,6 +173,32 @@ private:
 std::string planFileText(const Problem &problem, const Names &names,
                          const std::optional<Schedule> &recorded) {
   return Writer(problem, names).write(recorded);
+}
+
+std::string planFileText(const Dataflow &flow, const std::optional<PipelineRun> &recorded) {
+  std::vector<std::string> names(flow.actors.size());
+  std::ranges::transform(flow.actors, names.begin(), &Actor::name);
+  names = uniqueNames(std::move(names), flow.actors.size(), "actor");
+  Json plan = {{"version", planFileVersion},
+               {"cores", flow.platform.cores},
+               {"bytesPerSecond", flow.platform.bytesPerSecond},
+               {"actors", Json::array()},
+               {"edges", Json::array()}};
+  for (size_t index = 0; index < names.size(); ++index) {
+    plan["actors"].push_back(actorJson(flow.actors[index], names[index]));
+    if (recorded)
+      plan["recorded"]["cpuShares"][names[index]] = recorded->shares[index];
+  }
+  for (const Edge &edge : flow.edges) {
+    Json &entry = plan["edges"].emplace_back(Json{{"name", edge.name}, {"bytes", edge.bytes}});
+    if (edge.from)
+      entry["from"] = names[*edge.from];
+    entry["to"] = namesOf(edge.to, names);
+    entry["buffer"] = edge.isBuffer;
+  }
+  if (recorded)
+    plan["recorded"]["period"] = recorded->period;
+  return plan.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 } // namespace memcuda::scheduling

@@ -13,6 +13,18 @@ void setCpuShare(std::optional<double> share) {
   const_cast<Settings &>(settings()).cpuShare = share;
 }
 
+void setTechniques(bool hidesTransfers, bool replays, bool tunes) {
+  const_cast<Settings &>(settings()).techniques = {hidesTransfers, replays, tunes};
+}
+
+std::optional<Dim3> tunedBlock(const char *kernel) {
+  std::optional<Dim3> block;
+  for (const SiteRecord *site : allSites())
+    if (std::vector<Tuning> tunings = site->tunings(); site->kernel == kernel && !tunings.empty())
+      block = tunings.back().block;
+  return block;
+}
+
 int cpuThreads() { return settings().threads; }
 
 BlockCounts blocksSoFar() {

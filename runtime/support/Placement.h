@@ -2,6 +2,7 @@
 // but shares that are compared must take turns in one process.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -17,6 +18,12 @@ namespace memcuda::placement {
 
 /// Acts as MEMCUDA_CPU_SHARE from now on; nothing means `auto`. No launch may be under way.
 void setCpuShare(std::optional<double> share);
+
+/// Likewise, for the parts of pipelines that have no variable.
+void setTechniques(bool hidesTransfers, bool replays, bool tunes);
+
+/// The block shape that `tune` last settled on for a kernel, by its name in the launch.
+std::optional<std::array<uint32_t, 3>> tunedBlock(const char *kernel);
 
 /// How many threads run CPU kernels.
 int cpuThreads();

@@ -10,6 +10,13 @@ namespace memcuda {
 
 enum class GpuMode { Cuda, None, Emulated };
 
+/// The benchmark turns these off, to show what each is worth.
+struct Techniques {
+  bool hidesTransfers = true;
+  bool replays = true;
+  bool tunes = true;
+};
+
 struct Settings {
   GpuMode gpu = GpuMode::Cuda;
   int emulatedGpus = 1;
@@ -22,7 +29,7 @@ struct Settings {
   std::string statsFile;
   /// Empty for none. It could be written when the settings were read.
   std::string traceFile;
-  /// The same for a region's task graph.
+  /// The same for a task graph or a pipeline.
   std::string planFile;
   bool check = false;
   /// Whether other programs' load counts, and the board's file unless it is the usual one.
@@ -30,6 +37,7 @@ struct Settings {
   std::string boardFile;
   /// Orders the work of emulated GPUs.
   uint64_t seed = 1;
+  Techniques techniques;
 
   /// Describes the first bad value. That variable keeps its default, and every launch fails.
   std::string error;

@@ -87,6 +87,19 @@ void SiteRecord::add(const Counters &more) {
   totals += more;
 }
 
+void SiteRecord::noteTuning(const Tuning &tuning) {
+  constexpr size_t most = 16;
+  std::scoped_lock lock(mutex);
+  if (tuned.size() == most)
+    tuned.erase(tuned.begin());
+  tuned.push_back(tuning);
+}
+
+std::vector<Tuning> SiteRecord::tunings() const {
+  std::scoped_lock lock(mutex);
+  return tuned;
+}
+
 Counters SiteRecord::counters() const {
   std::scoped_lock lock(mutex);
   return totals;

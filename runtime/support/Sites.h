@@ -1,6 +1,7 @@
 // What the runtime remembers about each launch site: its counters, times and warnings.
 #pragma once
 
+#include "runtime/footprint/BlockSet.h"
 #include "runtime/trace/Measures.h"
 
 #include <memcuda/launch.h>
@@ -29,6 +30,12 @@ struct Counters {
   Counters &operator+=(const Counters &other);
 };
 
+/// The block shape that `tune` has settled on for one size of launch.
+struct Tuning {
+  Shape written;
+  Dim3 block;
+};
+
 class SiteRecord {
 public:
   SiteRecord(const abi::Site &site, bool isLaunch)
@@ -51,6 +58,10 @@ public:
   /// A directive has counters only if it has moved something of its own.
   bool isCounted() const;
 
+  /// Only the latest few are remembered.
+  void noteTuning(const Tuning &tuning);
+  std::vector<Tuning> tunings() const;
+
   const std::string file;
   const unsigned line;
   const unsigned column;
@@ -63,6 +74,7 @@ private:
   mutable std::mutex mutex;
   Counters totals;
   std::map<std::string, std::string> warnings;
+  std::vector<Tuning> tuned;
 };
 
 /// Records live as long as the process.

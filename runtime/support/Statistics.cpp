@@ -106,6 +106,8 @@ Json jsonOf(const SiteReport &report) {
     for (size_t route = 0; route < trace::routeNames.size(); ++route)
       if (uint64_t launches = report.measured.routes[route]; launches > 0)
         entry["routes"][trace::routeNames[route]] = launches;
+    for (const auto &[written, block] : site.tunings())
+      entry["tuned"].push_back({{"grid", written.grid}, {"block", written.block}, {"best", block}});
   } else {
     entry["directive"] = site.name();
   }
@@ -153,6 +155,10 @@ std::string titleWithRoutes(const SiteReport &report) {
   return report.site->title() + (taken == 0 ? "" : " (" + trace::routesText(taken) + ")");
 }
 
+std::string shapeText(Dim3 size) {
+  return std::to_string(size[0]) + "x" + std::to_string(size[1]) + "x" + std::to_string(size[2]);
+}
+
 void printTables(const Report &report) {
   std::fflush(stdout);
   std::fprintf(stderr, "%8s %8s %11s %11s %11s %11s %11s %11s  %s\n", "launches", "chunks",
@@ -173,6 +179,12 @@ void printTables(const Report &report) {
 
   const char *gap = "\n";
   for (const SiteReport &each : report.sites) {
+    for (const auto &[written, block] : each.site->tunings()) {
+      std::string text = "blocks of " + shapeText(block) + " are best for " +
+                         shapeText(written.grid) + " blocks of " + shapeText(written.block);
+      std::fprintf(stderr, "%smemcuda: tuned: %s\n", gap, each.site->describe(text).c_str());
+      gap = "";
+    }
     for (const trace::Advice &advice : each.advice) {
       std::fprintf(stderr, "%smemcuda: advice: %s\n", gap,
                    each.site->describe(advice.text).c_str());

@@ -16,24 +16,6 @@ namespace {
 constexpr ByteRange standardOutput = {1, 2};
 constexpr ByteRange unnamedVariables = {2, 3};
 
-/// A description, and what must still hold for it to be used again.
-struct Remembered {
-  Description description;
-  std::vector<std::pair<Address, MemoryRegion>> regions;
-  std::vector<Address> probes;
-
-  bool isCurrent() const {
-    auto isUnchanged = [](const auto &entry) {
-      MemoryRegion now = classify(entry.first);
-      const MemoryRegion &then = entry.second;
-      return now.kind == then.kind && now.begin == then.begin && now.end == then.end;
-    };
-    return std::ranges::all_of(regions, isUnchanged) && areReadable(probes);
-  }
-};
-
-using Descriptions = LaunchCache<const Remembered, 4096>;
-
 /// Remembering launches that never come again would cost more than describing them.
 bool hasComeBefore(const LaunchKey &key) {
   static std::array<std::atomic<uint32_t>, 4096> marks;
@@ -72,6 +54,27 @@ ByteRange placeOf(const KernelVariable &variable) {
                                   : ByteRange{first, first + std::ssize(variable.storage)};
 }
 
+/// A description, and what must still hold for it to be used again.
+struct Remembered {
+  Description description;
+  std::vector<std::pair<Address, MemoryRegion>> regions;
+  std::vector<Address> probes;
+  std::vector<std::pair<const KernelVariable *, ByteRange>> variables;
+
+  bool isCurrent() const {
+    auto isUnchanged = [](const auto &entry) {
+      MemoryRegion now = classify(entry.first);
+      const MemoryRegion &then = entry.second;
+      return now.kind == then.kind && now.begin == then.begin && now.end == then.end;
+    };
+    auto isInPlace = [](const auto &entry) { return placeOf(*entry.first) == entry.second; };
+    return std::ranges::all_of(regions, isUnchanged) && areReadable(probes) &&
+           std::ranges::all_of(variables, isInPlace);
+  }
+};
+
+using Descriptions = LaunchCache<const Remembered, 4096>;
+
 class Describer {
 public:
   Describer(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site,
@@ -98,8 +101,7 @@ public:
 
   bool isRepeatable() const {
     auto isPerBlock = [](const auto &section) { return section.evaluate != nullptr; };
-    return !result.runsAtOnce && !isWidened && table.usedVariables.empty() &&
-           std::ranges::none_of(clauses.sections, isPerBlock) &&
+    return !result.runsAtOnce && !isWidened && std::ranges::none_of(clauses.sections, isPerBlock) &&
            (!analysis.footprints || (analysis.hasLastingFootprints() && !analysis.hasStrays()));
   }
 
@@ -107,6 +109,9 @@ public:
     for (const HostPointer &pointer : analysis.arguments.pointers)
       if (pointer.value != 0)
         remembered.regions.emplace_back(pointer.value, classify(pointer.value));
+    for (uint32_t index : table.usedVariables)
+      remembered.variables.emplace_back(&call.kernel->variables[index],
+                                        placeOf(call.kernel->variables[index]));
     if (analysis.footprints)
       remembered.probes = probesOf(*analysis.footprints);
   }

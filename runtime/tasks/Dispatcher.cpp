@@ -46,7 +46,7 @@ void Dispatcher::abandonGpu() {
   results.clear();
   for (TaskId id = graph.oldest(); id < graph.next(); ++id)
     if (Task *task = graph.find(id); task && task->state == State::Running && task->device == Gpu)
-      task->state = State::Over;
+      graph.end(*task);
   unplaceAll();
 }
 
@@ -78,9 +78,13 @@ bool Dispatcher::placeMore(Outlook outlook) {
   };
   // Without a GPU here, a task that needs one takes the ordinary route, and meets the same error.
   failureOf([&] {
-    if (!gpu && !cudaHasEnded() && unplaced.back()->station)
-      useGpu(unplaced.back()->station);
-    else if (!gpu && (!cudastart::isPending() || areWorthStartingCuda(nextBatch())))
+    if (gpu)
+      return;
+    auto withGpu = std::ranges::find_if(unplaced | std::views::reverse,
+                                        [](const Task *task) { return task->station != nullptr; });
+    if (!cudaHasEnded() && withGpu != unplaced.rend())
+      useGpu((*withGpu)->station);
+    else if (flow == Flow::Graph && (!cudastart::isPending() || areWorthStartingCuda(nextBatch())))
       useGpu(Machine::get().currentGpu());
   });
 
@@ -88,7 +92,8 @@ bool Dispatcher::placeMore(Outlook outlook) {
   trace::OnBehalf working(batch.front()->origin);
   circumstances.gpu = gpu.get();
   circumstances.areLast = outlook == Outlook::NoneAtAll && batch.size() == unplaced.size();
-  sharing::Demand demand = place(batch, graph, circumstances);
+  sharing::Demand demand =
+      flow == Flow::Graph ? place(batch, graph, circumstances) : placeAsAssigned(batch, station());
   booking.emplace(station(), demand);
   unplaced.erase(unplaced.begin(), unplaced.begin() + std::ssize(batch));
   for (Task *task : batch)
@@ -118,7 +123,8 @@ void Dispatcher::reconsiderAfter(const Task &task) {
 
 void Dispatcher::fail(const SiteRecord &launch, const KernelCall &call, const Accesses &accesses,
                       const std::exception_ptr &error) {
-  failures.add(launch.describe(textOf(error) + lostOutputsText(*call.kernel->table)), accesses);
+  std::string outputs = call.kernel ? lostOutputsText(*call.kernel->table) : "";
+  failures.add(launch.describe(textOf(error) + outputs), accesses);
   suspicion = error;
   if (std::string losses = gpu ? "" : residency::describeLosses(); !losses.empty())
     failures.addLosses(losses, allMemory);
@@ -131,11 +137,16 @@ void Dispatcher::failAtOnce(const SiteRecord &launch, const KernelCall &call,
 }
 
 void Dispatcher::end(Task &task, const std::exception_ptr &error) {
-  task.state = State::Over;
+  // The program's thread must see the halt before it sees the end.
+  if (error && flow == Flow::Pipeline)
+    halt.raise(task.id, nullptr);
+  graph.end(task);
   if (error)
     return fail(*task.site, task.call, task.what->order, error);
   if (task.device == Gpu && !resultsStay && !task.what->written.empty())
     results.push_back({task.id, task.what, task.origin});
+  if (flow == Flow::Pipeline)
+    return;
   if (task.route == Route::Scheduled)
     reconsiderAfter(task);
   recording.add(task, station());
@@ -159,6 +170,8 @@ void Dispatcher::recoverFromFault() {
   if (!losses.empty() && !failures.hasAny())
     failures.add(recordOfDirective(site).describe(textOf(cause)), {});
   failures.addLosses(losses, losses.empty() ? ByteSet() : lost);
+  if (failures.hasAny() && flow == Flow::Pipeline && !halt.isRaised())
+    halt.raise(graph.oldest() - 1, nullptr);
 }
 
 bool Dispatcher::startOnGpu(Task &task) {
@@ -176,9 +189,33 @@ bool Dispatcher::startOnGpu(Task &task) {
   return start == GpuSide::Start::Done;
 }
 
+/// Its inputs come down once the GPU has made them, whatever it waits for on the CPU.
+void Dispatcher::fetchAhead(Task &task) {
+  auto isOnGpu = [&](TaskId id) {
+    const Task *earlier = graph.find(id);
+    return earlier && earlier->device == Gpu;
+  };
+  if (!gpu || task.deliveries > 0 || !residency::holdsAnything() ||
+      std::ranges::any_of(task.awaited, isOnGpu))
+    return;
+  ++task.deliveries;
+  trace::OnBehalf working(task.origin);
+  tryTransfer([&] { gpu->fetch(task.what->effects.needed); });
+}
+
+bool Dispatcher::startStage(Task &task) {
+  bool isInTurn = std::ranges::all_of(task.awaited, [&](TaskId id) {
+    const Task *earlier = graph.find(id);
+    return !earlier || (earlier->thread == task.thread && earlier->state == State::Running);
+  });
+  if (!isInTurn || (gpu && (suspicion || gpu->transfers.hinders(*task.what, Transfers::Down))))
+    return false;
+  stages.start(task);
+  return true;
+}
+
 bool Dispatcher::startOnCpu(Task &task) {
-  if (gpu && residency::holdsAnything() && task.deliveries++ == 0)
-    tryTransfer([&] { gpu->fetch(task.what->effects.needed); });
+  fetchAhead(task);
   if (gpu && (suspicion || gpu->transfers.hinders(*task.what, Transfers::Down)))
     return false;
   return (CpuSide::runsInline(task) || cpu.hasRoom()) && cpu.start(task, ending);
@@ -189,6 +226,16 @@ bool Dispatcher::runAsOrdinaryLaunch(Task &task) {
   // It could wait for bytes that a running task has locked, and that only this thread can free.
   if (isMoving(what.touched) || (!cpu.isIdle() && RangeLock::isTaken(allMemory)))
     return false;
+  if (!task.parts.empty()) {
+    residency::UsingStay stay(nullptr);
+    for (const Part &part : task.parts) {
+      abi::Clauses clauses = part.what->clauses;
+      clauses.stream = perThreadStream();
+      launchAndWait(clauses, part.call, *part.site, {});
+    }
+    end(task, nullptr);
+    return true;
+  }
   bool stays = task.route == Route::Staying;
   abi::Clauses clauses = what.clauses;
   clauses.stream = what.isVisible ? task.stream : perThreadStream();
@@ -206,15 +253,18 @@ bool Dispatcher::runAsOrdinaryLaunch(Task &task) {
 bool Dispatcher::tryToStart(Task &task) {
   bool isReady = graph.isReady(task);
   bool mayQueueUp = task.device == Gpu && task.route == Route::Scheduled && !failures.hasAny();
-  if (!isReady && !mayQueueUp)
+  bool isStopped = halt.stops(task.id);
+  if (flow == Flow::Pipeline && task.device == Cpu && !isStopped)
+    fetchAhead(task);
+  if (!isReady && (isStopped || !(mayQueueUp || task.route == Route::Stage)))
     return false;
-  if (failures.cancels(task.what->order)) {
-    task.state = State::Over;
+  if (isStopped || (flow == Flow::Graph && failures.cancels(task.what->order))) {
+    graph.end(task);
     return true;
   }
   if (task.route == Route::Refused) {
     failures.add(task.site->describe(textOf(task.refusal)), task.what->order);
-    task.state = State::Over;
+    graph.end(task);
     return true;
   }
 
@@ -222,7 +272,9 @@ bool Dispatcher::tryToStart(Task &task) {
   task.start = secondsNow();
   bool hasStarted = true;
   std::exception_ptr error = failureOf([&] {
-    if (task.route != Route::Scheduled)
+    if (task.route == Route::Stage)
+      hasStarted = startStage(task);
+    else if (task.route != Route::Scheduled)
       hasStarted = runAsOrdinaryLaunch(task);
     else
       hasStarted = task.device == Gpu ? startOnGpu(task) : startOnCpu(task);
@@ -269,7 +321,7 @@ bool Dispatcher::returnResults(Outlook outlook) {
   trace::OnBehalf working(results.front().origin);
   ByteSet bytes;
   for (; isDue() && bytes.bytes() < enoughBytes; results.pop_front())
-    bytes |= graph.resultsOf(results.front().task, results.front().what->written);
+    bytes |= graph.resultsOf(results.front().task, results.front().what->written - transient);
   // Small ones cost less when they all go together, at the end.
   if (bytes.bytes() >= 256 * KiB)
     tryTransfer([&] { gpu->fetchResults(bytes); });
@@ -278,6 +330,7 @@ bool Dispatcher::returnResults(Outlook outlook) {
 
 bool Dispatcher::poll() {
   bool any = cpu.poll(ending);
+  any = stages.poll(ending) || any;
   if (gpu) {
     any = gpu->lanes.poll(ending) || any;
     any = gpu->transfers.poll(suspicion) || any;
@@ -308,7 +361,8 @@ bool Dispatcher::help(bool mayLinger) {
   bool isGpuBusy = gpu && (!gpu->isIdle() || !placed[Gpu].empty());
   if (cpu.help(/*onlyBriefly=*/isGpuBusy || !mayLinger))
     return true;
-  return mayLinger && gpu && cpu.isIdle() && gpu->lanes.isEmpty() && gpu->transfers.help();
+  return mayLinger && flow == Flow::Graph && gpu && cpu.isIdle() && gpu->lanes.isEmpty() &&
+         gpu->transfers.help();
 }
 
 } // namespace memcuda::tasks

@@ -6,6 +6,7 @@
 #include "runtime/tasks/Failures.h"
 #include "runtime/tasks/Placement.h"
 #include "runtime/tasks/Recording.h"
+#include "runtime/tasks/StageSide.h"
 
 namespace memcuda::tasks {
 
@@ -15,8 +16,9 @@ public:
   /// Whether tasks that are not yet placed should wait for more, which makes for a better schedule.
   enum class Outlook { MoreAreComing, NoneForNow, NoneAtAll };
 
-  Dispatcher(const abi::Site &site, Circumstances circumstances, bool resultsStay)
-      : holdings(site), site(site), circumstances(circumstances), resultsStay(resultsStay) {}
+  Dispatcher(const abi::Site &site, Flow flow, Circumstances circumstances, bool resultsStay)
+      : flow(flow), holdings(site, flow), site(site), circumstances(circumstances),
+        resultsStay(resultsStay) {}
 
   void add(std::unique_ptr<Task> task);
   /// Does what can be done without waiting. Returns whether there was anything.
@@ -36,9 +38,13 @@ public:
   void failAtOnce(const SiteRecord &launch, const KernelCall &call, const Accesses &accesses,
                   const std::exception_ptr &error);
 
+  const Flow flow;
   Graph graph;
   Holdings holdings;
   Failures failures;
+  Halt halt;
+  /// Bytes that need not come home once their tasks are over.
+  ByteSet transient;
   Recording recording;
   /// Tasks that nothing refers to any more, for its owner to free.
   std::vector<std::unique_ptr<Task>> spent;
@@ -62,6 +68,8 @@ private:
   bool tryToStart(Task &task);
   bool startOnGpu(Task &task);
   bool startOnCpu(Task &task);
+  bool startStage(Task &task);
+  void fetchAhead(Task &task);
   bool runAsOrdinaryLaunch(Task &task);
   bool returnResults(Outlook outlook);
   bool poll();
@@ -78,6 +86,7 @@ private:
   const Ending ending = std::bind_front(&Dispatcher::end, this);
 
   CpuSide cpu;
+  StageSide stages{halt};
   std::unique_ptr<GpuSide> gpu;
   std::optional<sharing::Booking> booking;
 

@@ -4,40 +4,11 @@
 #include "runtime/launch/CudaEnd.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/support/Failure.h"
+#include "runtime/tasks/Pacer.h"
 
 namespace memcuda::tasks {
-namespace {
 
-/// Polls eagerly after something has happened, and ever more rarely during a long kernel.
-class Pacer {
-public:
-  void pace(bool hasProgressed) {
-    constexpr double eagerSeconds = 2e-3;
-    constexpr double longestSleep = 1e-3;
-    if (hasProgressed) {
-      waiting.reset();
-      return;
-    }
-    double now = secondsNow();
-    if (!waiting) {
-      waiting.emplace(trace::Activity::Waiting);
-      since = now;
-    }
-    if (now - since < eagerSeconds)
-      std::this_thread::yield();
-    else
-      std::this_thread::sleep_for(
-          std::chrono::duration<double>(std::min((now - since) / 32, longestSleep)));
-  }
-
-private:
-  std::optional<trace::Span> waiting;
-  double since = 0;
-};
-
-} // namespace
-
-void Driver::submit(std::unique_ptr<Task> task) {
+TaskId Driver::submit(std::unique_ptr<Task> task) {
   constexpr TaskId mostTasks = 2048;
   std::unique_lock lock(arrivalMutex);
   arrivals.push_back(std::move(task));
@@ -48,8 +19,23 @@ void Driver::submit(std::unique_ptr<Task> task) {
   }
   lock.unlock();
   if (++lastSubmitted < oldest + mostTasks)
-    return escort.call();
-  Turn(*this).runUntil([&] { return lastSubmitted < dispatcher.graph.oldest() + mostTasks / 2; });
+    escort.call();
+  else
+    Turn(*this).runUntil([&] { return lastSubmitted < dispatcher.graph.oldest() + mostTasks / 2; });
+  return lastSubmitted;
+}
+
+void Driver::await(TaskId task) {
+  // An escort that has been called comes sooner than this.
+  constexpr double patience = 1e-3;
+  auto hasEnded = [&] { return dispatcher.graph.hasEnded(task); };
+  Pacer pacer;
+  for (double lastEscorted = secondsNow(); !hasEnded(); pacer.pace(false)) {
+    if (isEscorted)
+      lastEscorted = secondsNow();
+    else if (secondsNow() > lastEscorted + patience)
+      return Turn(*this).runUntil(hasEnded);
+  }
 }
 
 bool Driver::admitArrivals() {
@@ -81,6 +67,10 @@ void Driver::runInBackground() {
   std::unique_lock lock(wheel, std::try_to_lock);
   if (!lock)
     return;
+  isEscorted = true;
+  bool isPipeline = dispatcher.flow == Flow::Pipeline;
+  // With so few threads, a core that only polls would be much of the machine.
+  bool mayLinger = isPipeline && Machine::get().executor.threads() <= 2;
   // The region's own thread meets the same failure when it waits.
   failureOf([&] {
     cudaend::Use use;
@@ -90,22 +80,27 @@ void Driver::runInBackground() {
     Pacer pacer;
     double lastArrival = 0;
     double lastPlacement = secondsNow();
+    double lastWork = lastPlacement;
     while (!isWanted && !cudaend::isExiting()) {
       double now = secondsNow();
       if (admitArrivals())
         lastArrival = now;
-      if (dispatcher.isIdle())
+      if (!dispatcher.isIdle())
+        lastWork = now;
+      else if (!isPipeline || now > lastWork + Pacer::eagerSeconds)
         return;
       if (Station *station = dispatcher.station(); station && !relaxed) {
         station->gpu->bindThread();
         relaxed.emplace(gpuMode() == GpuMode::Cuda);
       }
-      bool waitsForMore = now < lastArrival + pause && now < lastPlacement + longestDelay;
+      bool waitsForMore =
+          !isPipeline && now < lastArrival + pause && now < lastPlacement + longestDelay;
       if (!waitsForMore)
         lastPlacement = now;
-      pacer.pace(step(waitsForMore ? Outlook::MoreAreComing : Outlook::NoneForNow, false));
+      pacer.pace(step(waitsForMore ? Outlook::MoreAreComing : Outlook::NoneForNow, mayLinger));
     }
   });
+  isEscorted = false;
 }
 
 Driver::Turn::Turn(Driver &driver) : driver(driver) {

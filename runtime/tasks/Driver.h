@@ -14,9 +14,14 @@ public:
   using Outlook = Dispatcher::Outlook;
 
   explicit Driver(Dispatcher &dispatcher) : dispatcher(dispatcher) {}
+  ~Driver() { isWanted = true; }
+  Driver(const Driver &) = delete;
+  Driver &operator=(const Driver &) = delete;
 
   /// It waits if the dispatcher is far behind, which bounds the memory of a long region.
-  void submit(std::unique_ptr<Task> task);
+  TaskId submit(std::unique_ptr<Task> task);
+  /// It leaves the dispatcher to the escort if it can, since handing that over takes time.
+  void await(TaskId task);
 
   /// While one exists, the dispatcher is this thread's, and has all that was submitted.
   class Turn {
@@ -47,6 +52,7 @@ private:
   /// Whoever holds it uses the dispatcher.
   std::mutex wheel;
   std::atomic<bool> isWanted = false;
+  std::atomic<bool> isEscorted = false;
 
   SpinLock arrivalMutex;
   std::vector<std::unique_ptr<Task>> arrivals;

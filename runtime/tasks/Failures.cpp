@@ -1,5 +1,7 @@
 #include "runtime/tasks/Failures.h"
 
+#include "runtime/support/Failure.h"
+
 #include <memcuda/error.h>
 
 #include <utility>
@@ -51,6 +53,10 @@ std::string textOf(const std::exception_ptr &error) {
     std::rethrow_exception(error);
   } catch (const std::exception &known) {
     return known.what();
+  } catch (const ProgramException &carried) {
+    return textOf(carried.thrown);
+  } catch (...) {
+    return "a stage has thrown something that is no std::exception";
   }
 }
 

@@ -15,9 +15,8 @@ namespace {
 /// After this many tries its data keeps being evicted, or failing, and it fetches that itself.
 constexpr unsigned mostDeliveries = 3;
 
-KernelCall onDevice(const Task &task, const Residents &homes) {
-  KernelCall call = task.call;
-  for (const Description::Pointer &pointer : task.what->pointers) {
+KernelCall onDevice(KernelCall call, const Description &what, const Residents &homes) {
+  for (const Description::Pointer &pointer : what.pointers) {
     Address value = 0;
     std::memcpy(&value, &call.arguments[pointer.offset], sizeof value);
     value += homes.homeOf(pointer.array)->distance;
@@ -109,7 +108,13 @@ void GpuSide::launch(Task &task, size_t lane, const std::vector<Task *> &running
   try {
     if (!what.effects.unsure.empty())
       store.snapshot(queue, what.effects.unsure);
-    lanes.launch(lane, task, onDevice(task, homes));
+    std::vector<KernelCall> calls;
+    calls.reserve(task.parts.size());
+    for (const Part &part : task.parts)
+      calls.push_back(onDevice(part.call, *part.what, homes));
+    if (calls.empty())
+      calls.push_back(onDevice(task.call, what, homes));
+    lanes.launch(lane, task, calls);
   } catch (...) {
     // The snapshot must not outlast its memory.
     failureOf([&] { lanes.finish(lane); });
@@ -117,9 +122,13 @@ void GpuSide::launch(Task &task, size_t lane, const std::vector<Task *> &running
   }
   what.effects.recordWrites(ledger, store.memory, allMemory);
   holdings.noteKernel(what);
-  task.site->add({.chunks = 1,
-                  .blocksOnGpu = task.blocks(),
-                  .peakGpuBytes = static_cast<uint64_t>(station().pool.bytesInUse())});
+  auto count = [peak = static_cast<uint64_t>(station().pool.bytesInUse())](const auto &launch) {
+    launch.site->add(
+        {.chunks = 1, .blocksOnGpu = volume(launch.call.shape.grid), .peakGpuBytes = peak});
+  };
+  if (task.parts.empty())
+    count(task);
+  std::ranges::for_each(task.parts, count);
   // If the stream cannot be made to wait, the host does.
   if (program && failureOf([&] { program->waitFor(*queue.mark()); }))
     failureOf([&] { lanes.finish(lane); });

@@ -18,6 +18,11 @@ void Graph::add(std::unique_ptr<Task> task) {
   tasks.push_back(std::move(task));
 }
 
+void Graph::end(Task &task) {
+  task.state = Task::State::Over;
+  ended[task.id % ended.size()] = task.id;
+}
+
 void Graph::dropOldest(std::vector<std::unique_ptr<Task>> &dropped) {
   for (; !tasks.empty() && tasks.front()->state == Task::State::Over; ++first) {
     tasks.front()->station = nullptr;

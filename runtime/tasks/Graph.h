@@ -9,6 +9,9 @@ class Graph {
 public:
   /// Gives it its number and finds what it follows.
   void add(std::unique_ptr<Task> task);
+  void end(Task &task);
+  /// Any thread may ask, about a task that is among the last few thousand.
+  bool hasEnded(TaskId id) const { return ended[id % ended.size()] >= id; }
   /// Takes out the tasks that are over and have no older one before them.
   void dropOldest(std::vector<std::unique_ptr<Task>> &dropped);
 
@@ -30,6 +33,7 @@ private:
   std::deque<std::unique_ptr<Task>> tasks;
   TaskId first = 1;
   Dependencies dependencies;
+  std::array<std::atomic<TaskId>, 4096> ended = {};
 };
 
 } // namespace memcuda::tasks

@@ -70,13 +70,20 @@ void Holdings::claim(Residence &residence, const Task &task, const ByteSet &need
 }
 
 void Holdings::noteUpload(const Residence &residence, const ByteSet &loose, TaskId uncollected) {
-  if (!loose.empty())
+  if (!loose.empty() && flow == Flow::Graph)
     expiry.update(among(residence, loose), [&](TaskId &first) { first = uncollected; });
 }
 
 void Holdings::noteKernel(const Description &what) {
   if (!expiry.isAllDefault())
     trust(what.touched - what.loose);
+}
+
+void Holdings::discard(const ByteSet &bytes) {
+  if (bytes.empty() || !Residence::isActive())
+    return;
+  Locked residence;
+  residence->ledger.recordHostWrite(among(*residence, bytes));
 }
 
 void Holdings::release(const ByteSet &bytes) {

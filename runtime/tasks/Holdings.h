@@ -1,7 +1,8 @@
 // The data that stays on the GPU between a region's tasks, though no directive keeps it.
 //
 // The host leaves a task's data alone, but a footprint may be larger than that data. So a copy of
-// loose bytes serves only the tasks that had been collected when it was made.
+// loose bytes serves only the tasks that had been collected when it was made. In a pipeline
+// the host announces all that it writes for a launch, so there no copy expires.
 #pragma once
 
 #include "runtime/residency/ThisThread.h"
@@ -11,7 +12,7 @@ namespace memcuda::tasks {
 
 class Holdings {
 public:
-  explicit Holdings(const abi::Site &site) : stay{site} {}
+  Holdings(const abi::Site &site, Flow flow) : stay{site}, flow(flow) {}
 
   /// Takes a new task's data from the Stay around the region. Any thread may call it.
   void takeOver(abi::StayState &outer, const Description &what);
@@ -28,6 +29,8 @@ public:
   ByteSet among(const residency::Residence &residence, const ByteSet &bytes) const;
   /// They go home, and are the host's again. No task may be using them.
   void release(const ByteSet &bytes);
+  /// Their contents no longer matter. No task may be using them.
+  void discard(const ByteSet &bytes);
 
   /// What the ledger knows it by.
   abi::StayState stay;
@@ -35,6 +38,7 @@ public:
 private:
   void trust(const ByteSet &bytes);
 
+  const Flow flow;
   /// For loose bytes on the GPU: the first task that they are too old for.
   RangeMap<TaskId> expiry;
 };

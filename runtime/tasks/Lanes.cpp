@@ -116,18 +116,35 @@ Queue &Lanes::enter(size_t index, const std::vector<Task *> &running) {
   return *lane.queue;
 }
 
-void Lanes::launch(size_t index, Task &task, const KernelCall &call) {
+void Lanes::run(Queue &queue, const Task &task, std::span<const KernelCall> calls) {
+  // The timeline shows each kernel.
+  if (task.isReplayed && !trace::listens(trace::ToTimeline)) {
+    constexpr size_t mostReplays = 128;
+    if (replays.size() > mostReplays)
+      replays.clear();
+    return queue.runAgain(calls, replays[task.what]);
+  }
+  for (size_t index = 0; index < calls.size(); ++index) {
+    const KernelCall &call = calls[index];
+    trace::OnBehalf working(task.parts.empty() ? task.origin : task.parts[index].origin);
+    trace::GpuSpan span(queue, trace::Activity::Kernel, volume(call.shape.grid), call.kernel);
+    queue.run(call, {{{0, 0, 0}, call.shape.grid}});
+  }
+}
+
+void Lanes::launch(size_t index, Task &task, std::span<const KernelCall> calls) {
   constexpr TaskId tasksPerSample = 31;
   Lane &lane = lanes[index];
   Flight flight = {&task};
-  if (!task.times.gpuIsMeasured || task.id % tasksPerSample == 0)
-    flight.stopwatch = lane.queue->startStopwatch(call.kernel);
-  std::exception_ptr failure = failureOf([&] {
-    trace::GpuSpan span(*lane.queue, trace::Activity::Kernel, task.blocks(), call.kernel);
-    lane.queue->run(call, {{{0, 0, 0}, call.shape.grid}});
-  });
+  bool isSampled = task.isTimed || !task.times.gpuIsMeasured || task.id % tasksPerSample == 0;
+  if (isSampled && task.parts.empty())
+    flight.stopwatch = lane.queue->startStopwatch(task.call.kernel);
+  std::exception_ptr failure = failureOf([&] { run(*lane.queue, task, calls); });
   if (flight.stopwatch)
     flight.stopwatch->stop();
+  // Its first kernels may be running, on data that nothing would wait for.
+  if (failure && calls.size() > 1)
+    failureOf([&] { finish(index); });
   if (failure)
     std::rethrow_exception(failure);
   task.lane = index;
@@ -156,9 +173,12 @@ std::exception_ptr Lanes::withOtherSuspects(const std::exception_ptr &failure,
                                             const Task &first) const {
   std::set<std::string> places;
   for (const Lane &lane : lanes)
-    for (const Flight &flight : lane.flights)
-      if (flight.task->site != first.site)
-        places.insert(flight.task->site->place());
+    for (const Flight &flight : lane.flights) {
+      places.insert(flight.task->site->place());
+      for (const Part &part : flight.task->parts)
+        places.insert(part.site->place());
+    }
+  places.erase(first.site->place());
   std::string text;
   for (const std::string &place : places)
     text += (text.empty() ? " (here, or in a task that was on the GPU with it: " : ", ") + place;

@@ -19,8 +19,8 @@ public:
   /// A lane's queue, behind `running`, and the number by which Outstanding tells it from others.
   Queue &enter(size_t lane, const std::vector<Task *> &running);
   static uint64_t idOf(const Queue &queue) { return UINT64_MAX - addressOf(&queue); }
-  /// `call` is the task's, with device addresses.
-  void launch(size_t lane, Task &task, const KernelCall &call);
+  /// `calls` are the task's, with device addresses.
+  void launch(size_t lane, Task &task, std::span<const KernelCall> calls);
 
   /// Returns whether any task has ended. It takes the lock itself.
   bool poll(const Ending &ending);
@@ -61,6 +61,7 @@ private:
   std::optional<size_t> freeLaneFor(const Task &task) const;
   size_t leastBusyLaneFor(const Task &task) const;
   Marker &markEnd(Lane &lane);
+  void run(Queue &queue, const Task &task, std::span<const KernelCall> calls);
   static size_t countFinished(Lane &lane, std::exception_ptr &failure);
   std::exception_ptr withOtherSuspects(const std::exception_ptr &failure, const Task &first) const;
   void land(Lane &lane, Flight &flight);
@@ -68,6 +69,7 @@ private:
   Station &station;
   std::array<Lane, 18> lanes;
   std::vector<std::unique_ptr<Marker>> spareMarkers;
+  std::map<std::shared_ptr<const Description>, std::unique_ptr<Replay>> replays;
 };
 
 } // namespace memcuda::tasks

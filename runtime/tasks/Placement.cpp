@@ -82,7 +82,7 @@ public:
 
   sharing::Demand place() {
     for (Task *task : tasks)
-      price(*task);
+      price(*task, station, contention);
     if (station)
       locateData();
     Sketch sketch(presentMachine());
@@ -109,33 +109,6 @@ private:
   const Task *placedEarlier(TaskId id) const {
     const Task *task = graph.find(id);
     return task && task->state != Task::State::Unplaced ? task : nullptr;
-  }
-
-  void price(Task &task) const {
-    const Description &what = *task.what;
-    task.costs = {};
-    if (task.refusal) {
-      task.route = Route::Refused;
-      task.costs[Cpu] = {inlineOverhead};
-      return;
-    }
-    task.times = cost::estimate(task.work(), station ? station->gpu.get() : nullptr);
-    std::optional<double> share = station ? fixedShareOf(task) : 1;
-    // Only a stream can order it with a library's work.
-    if (station && what.isVisible)
-      share = 0;
-    bool isSplit = share > 0 && share < 1;
-    bool isSuited = share == 1 ? what.suitsCpu : what.suitsGpu;
-    task.route = isSuited && !isSplit ? Route::Scheduled : Route::Passing;
-
-    if (share == 1 || (!share && isSuited && what.suitsCpu && !isRiskyOnCpu(task))) {
-      task.costs[Cpu] = costOnCpu(task, threads);
-      task.costs[Cpu].seconds *= contention.cpuSlowdown;
-    }
-    if (share != 1) {
-      task.costs[Gpu] = costOnGpu(task);
-      task.costs[Gpu].seconds *= contention.gpuSlowdown;
-    }
   }
 
   /// Where the inputs are that these tasks do not make, and what must go home in the end.
@@ -316,6 +289,55 @@ scheduling::Machine describeMachine(const Station *station, double stagedShare) 
     machine.links = {{Cpu, Gpu, linkLatency, rate}, {Gpu, Cpu, linkLatency, rate}};
   }
   return machine;
+}
+
+void price(Task &task, const Station *station, const sharing::Contention &contention) {
+  const Description &what = *task.what;
+  task.costs = {};
+  if (task.refusal) {
+    task.route = Route::Refused;
+    task.costs[Cpu] = {inlineOverhead};
+    return;
+  }
+  if (task.parts.empty())
+    task.times = cost::estimate(task.work(), station ? station->gpu.get() : nullptr);
+  std::optional<double> share = station ? fixedShareOf(task) : 1;
+  // Only a stream can order it with a library's work.
+  if (station && what.isVisible)
+    share = 0;
+  bool isSplit = share > 0 && share < 1;
+  bool isSuited = share == 1 ? what.suitsCpu : what.suitsGpu;
+  task.route = isSuited && !isSplit ? Route::Scheduled : Route::Passing;
+
+  if (share == 1 || (!share && isSuited && what.suitsCpu && !isRiskyOnCpu(task))) {
+    task.costs[Cpu] = costOnCpu(task, Machine::get().executor.threads());
+    task.costs[Cpu].seconds *= contention.cpuSlowdown;
+  }
+  if (share != 1) {
+    task.costs[Gpu] = costOnGpu(task);
+    task.costs[Gpu].seconds *= contention.gpuSlowdown;
+  }
+}
+
+sharing::Demand placeAsAssigned(std::span<Task *> tasks, const Station *station) {
+  sharing::Contention contention = sharing::lastContention(station);
+  sharing::Demand demand = {.threads = Machine::get().executor.threads()};
+  for (Task *task : tasks) {
+    task->state = Task::State::Placed;
+    task->device = *task->assigned;
+    if (task->thread) {
+      task->route = Route::Stage;
+      continue;
+    }
+    price(*task, station, contention);
+    if (task->seconds() == scheduling::never)
+      task->device = task->device == Cpu ? Gpu : Cpu;
+    if (task->device == Cpu)
+      demand.coreSeconds += task->times.coreSeconds;
+    else
+      demand.gpuSeconds += task->times.gpuSeconds * task->times.gpuShare;
+  }
+  return demand;
 }
 
 bool areWorthStartingCuda(std::span<Task *const> tasks) {

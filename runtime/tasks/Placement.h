@@ -21,6 +21,13 @@ struct Circumstances {
 /// The machine as it would be without any work, for data of which `stagedShare` is not pinned.
 scheduling::Machine describeMachine(const Station *station, double stagedShare);
 
+/// Sets the task's times, costs and route. `station` may be null.
+void price(Task &task, const Station *station, const sharing::Contention &contention);
+
+/// For a pipeline's tasks, whose devices have been chosen. Returns what they will ask of the
+/// machine.
+sharing::Demand placeAsAssigned(std::span<Task *> tasks, const Station *station);
+
 /// Whether these tasks are better off if the GPU is started first. If not, their work counts
 /// towards starting it in the background.
 bool areWorthStartingCuda(std::span<Task *const> tasks);

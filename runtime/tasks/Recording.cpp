@@ -14,7 +14,8 @@ namespace {
 
 struct Kept {
   std::mutex mutex;
-  Recording recording;
+  size_t weight = 0;
+  std::function<std::string()> text;
 };
 
 Kept &kept() {
@@ -52,17 +53,22 @@ std::string Recording::text() {
 }
 
 void Recording::keep() {
-  if (nodes.empty())
-    return;
+  if (size_t count = nodes.size(); count > 0)
+    keepPlanFile(count, [whole = std::move(*this)]() mutable { return whole.text(); });
+}
+
+void keepPlanFile(size_t weight, std::function<std::string()> text) {
   std::scoped_lock lock(kept().mutex);
-  if (nodes.size() >= kept().recording.nodes.size())
-    kept().recording = std::move(*this);
+  if (weight >= kept().weight) {
+    kept().weight = weight;
+    kept().text = std::move(text);
+  }
   [[maybe_unused]] static const int registered = std::atexit([] {
     if (isForkedChild())
       return;
     std::scoped_lock writing(kept().mutex);
     std::ofstream file(pathFromStart(settings().planFile));
-    file << kept().recording.text() << std::flush;
+    file << kept().text() << std::flush;
     if (!file)
       std::fprintf(stderr, "memcuda: warning: cannot write MEMCUDA_PLAN '%s': %s\n",
                    settings().planFile.c_str(), std::strerror(errno));

@@ -25,9 +25,9 @@ ByteRange framesBelow(Address frame) {
 
 } // namespace
 
-Region::Region(const abi::Site &site, Address frame)
+Region::Region(const abi::Site &site, Address frame, Flow flow)
     : identity{site}, calleeFrames(framesBelow(frame)), outerStay(thisThread.stay),
-      dispatcher(site, circumstancesOfNewRegion(), /*resultsStay=*/outerStay != nullptr) {}
+      dispatcher(site, flow, circumstancesOfNewRegion(), /*resultsStay=*/outerStay != nullptr) {}
 
 /// A task comes after what was in its stream, and nothing can be added to that unseen but a
 /// library's work on device memory.
@@ -63,14 +63,14 @@ void Region::throwFailures() {
     throw ProgramException{error};
 }
 
-void Region::collect(const abi::Clauses &clauses, KernelCall call, SiteRecord &site) {
+std::unique_ptr<Task> Region::prepare(const abi::Clauses &clauses, KernelCall call,
+                                      SiteRecord &site) {
   const Kernel &kernel = *call.kernel;
-  if (std::exchange(hasWaitedForFailure, false))
-    throwFailures();
   auto task = std::make_unique<Task>();
   try {
     std::optional<WithoutGpu> withoutGpu;
-    if (kernel.onCpu && kernel.table->usedVariables.empty() && cudastart::isPending())
+    if (flow() == Flow::Graph && kernel.onCpu && kernel.table->usedVariables.empty() &&
+        cudastart::isPending())
       withoutGpu.emplace();
     else
       enterStream(clauses.stream);
@@ -79,24 +79,35 @@ void Region::collect(const abi::Clauses &clauses, KernelCall call, SiteRecord &s
     task->refusal = std::current_exception();
     task->what = describeRefused(clauses, call);
   }
+  hasPinnedData = hasPinnedData || task->what->hasPinnedData;
+  task->site = &site;
+  task->call = std::move(call);
+  task->stream = clauses.stream;
+  task->station = station;
+  task->origin = trace::currentOrigin();
+  if (flow() == Flow::Pipeline && !task->what->runsAtOnce)
+    trace::noteRoute(trace::Route::Task);
+  return task;
+}
 
+TaskId Region::submit(std::unique_ptr<Task> task) { return driver.submit(std::move(task)); }
+
+void Region::collect(const abi::Clauses &clauses, KernelCall call, SiteRecord &site) {
+  if (std::exchange(hasWaitedForFailure, false))
+    throwFailures();
+  std::unique_ptr<Task> task = prepare(clauses, std::move(call), site);
   const Description &what = *task->what;
   if (!task->refusal && (what.runsAtOnce || settings().check || touchesCallees(clauses, what)))
-    return runAtOnce(clauses, call, site, what);
+    return runAtOnce(clauses, *task);
 
   trace::noteRoute(trace::Route::Task);
   if (thisThread.stay)
     dispatcher.holdings.takeOver(*thisThread.stay, what);
-  hasPinnedData = hasPinnedData || what.hasPinnedData;
-  bool isVisible = what.isVisible && station;
-  task->site = &site;
-  task->call = std::move(call);
   task->call.filter = nullptr;
-  task->stream = clauses.stream;
-  task->station = station;
-  task->origin = trace::currentOrigin();
-  if (!isVisible)
-    return driver.submit(std::move(task));
+  if (!what.isVisible || !station) {
+    driver.submit(std::move(task));
+    return;
+  }
 
   // A library may use its memory next, and only a stream can order the two. A per-thread stream
   // means another one on the escort.
@@ -108,23 +119,40 @@ void Region::collect(const abi::Clauses &clauses, KernelCall call, SiteRecord &s
   });
 }
 
-void Region::runAtOnce(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site,
-                       const Description &what) {
-  {
-    Driver::Turn turn(driver);
-    turn.awaitConflicts(what.order);
-    if (dispatcher.failures.cancels(what.order))
-      return;
-  }
+void Region::runAlone(const abi::Clauses &clauses, const Task &task) {
   residency::UsingStay stay(nullptr);
   abi::Clauses waiting = clauses;
   waiting.async = false;
+  launchAndWait(waiting, task.call, *task.site, {});
+}
+
+void Region::runAtOnce(const abi::Clauses &clauses, const Task &task) {
+  const Accesses &order = task.what->order;
+  {
+    Driver::Turn turn(driver);
+    turn.awaitConflicts(order);
+    if (dispatcher.failures.cancels(order))
+      return;
+  }
   try {
-    launchAndWait(waiting, call, site, {});
+    runAlone(clauses, task);
   } catch (const std::runtime_error &) {
     Driver::Turn turn(driver);
-    dispatcher.failAtOnce(site, call, what.order, std::current_exception());
+    dispatcher.failAtOnce(*task.site, task.call, order, std::current_exception());
   }
+}
+
+void Region::throwHalt() {
+  Driver::Turn turn(driver);
+  turn.awaitAll();
+  std::exception_ptr thrown = dispatcher.halt.lower();
+  std::exception_ptr failure = failureOf([&] { dispatcher.failures.report(); });
+  throw ProgramException{thrown ? thrown : failure};
+}
+
+void Region::setTransient(ByteSet bytes) {
+  Driver::Turn turn(driver);
+  dispatcher.transient = std::move(bytes);
 }
 
 void Region::awaitConflicts(const Accesses &accesses) {
@@ -158,7 +186,7 @@ void Region::releaseAll() {
 
 void Region::reportFailuresIn(const ByteSet &bytes) {
   Driver::Turn turn(driver);
-  if (!dispatcher.failures.spoils(bytes))
+  if (flow() == Flow::Pipeline || !dispatcher.failures.spoils(bytes))
     return;
   // Those that depend on the failure must be cancelled before it is forgotten.
   turn.awaitAll();
@@ -180,9 +208,12 @@ void Region::yieldToProgram() {
 void Region::finish(bool isOutermost) {
   Driver::Turn turn(driver);
   turn.awaitAll(Driver::Outlook::NoneAtAll);
+  dispatcher.holdings.discard(dispatcher.transient);
   giveAllBack();
   if (isOutermost)
     dispatcher.recording.keep();
+  if (std::exception_ptr thrown = dispatcher.halt.lower())
+    throw ProgramException{thrown};
   dispatcher.failures.report();
 }
 

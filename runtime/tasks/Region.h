@@ -1,4 +1,4 @@
-// A thread's outermost `tasks` statement, which those inside it share.
+// A thread's outermost `tasks` statement, which those inside it share, or the tasks of a pipeline.
 #pragma once
 
 #include "runtime/residency/RangeList.h"
@@ -10,7 +10,7 @@ namespace memcuda::tasks {
 class Region {
 public:
   /// `frame` is where the frames of the statement's callees begin.
-  Region(const abi::Site &site, Address frame);
+  Region(const abi::Site &site, Address frame, Flow flow);
 
   void collect(const abi::Clauses &clauses, KernelCall call, SiteRecord &site);
   void awaitConflicts(const Accesses &accesses);
@@ -24,16 +24,36 @@ public:
   /// Waits for all tasks, gives their data back, and throws their failures.
   void finish(bool isOutermost);
 
+  // These are for a pipeline, which places its tasks itself.
+
+  /// The result has a `refusal` if the launch is wrong.
+  std::unique_ptr<Task> prepare(const abi::Clauses &clauses, KernelCall call, SiteRecord &site);
+  /// For a prepared task that `runsAtOnce`, and that no unfinished one conflicts with.
+  void runAlone(const abi::Clauses &clauses, const Task &task);
+  TaskId submit(std::unique_ptr<Task> task);
+  bool hasEnded(TaskId task) const { return dispatcher.graph.hasEnded(task); }
+  void await(TaskId task) { driver.await(task); }
+  bool isHalted() const { return dispatcher.halt.isRaised(); }
+  /// Waits for the tasks before the halt, and throws its cause as a ProgramException.
+  void throwHalt();
+  /// These bytes are not brought home, except for a task that needs them.
+  void setTransient(ByteSet bytes);
+  abi::StayState &stay() { return dispatcher.holdings.stay; }
+  /// Null if there is none, or no launch has needed it yet.
+  Station *gpu() const { return station.get(); }
+
+  Flow flow() const { return dispatcher.flow; }
   /// What the check knows it by.
   const abi::RangeList identity;
   /// How many statements inside it are open.
   unsigned depth = 0;
+  /// That of the pipeline in whose stage it stands.
+  Region *const outer = residency::thisThread.tasks;
 
 private:
   void enterStream(ProgramStream stream);
   bool touchesCallees(const abi::Clauses &clauses, const Description &what) const;
-  void runAtOnce(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site,
-                 const Description &what);
+  void runAtOnce(const abi::Clauses &clauses, const Task &task);
   /// The dispatcher is this thread's, and no task uses these bytes.
   void giveBack(const ByteSet &bytes);
   /// A Stay around the statement takes what it may.

@@ -34,6 +34,19 @@ struct Node {
   double finish = 0;
 };
 
+/// What a region's tasks come from.
+enum class Flow { Graph, Pipeline };
+
+/// One of several launches that go to the GPU as one task.
+struct Part {
+  SiteRecord *site;
+  KernelCall call;
+  std::shared_ptr<const Description> what;
+  trace::Origin origin;
+};
+
+class StageThread;
+
 struct Task : Node {
   enum class State { Unplaced, Placed, Running, Over };
 
@@ -46,6 +59,8 @@ struct Task : Node {
     Passing,
     /// It fails with `refusal`.
     Refused,
+    /// It is host code.
+    Stage,
   };
 
   cost::Work work() const { return {*site, call, what->bytes}; }
@@ -71,6 +86,19 @@ struct Task : Node {
   unsigned deliveries = 0;
   bool lacksData = false;
   size_t lane = 0;
+
+  // The rest is for pipelines.
+
+  /// It runs there if it can.
+  std::optional<Device> assigned;
+  bool isTimed = false;
+  /// If it has any, `what` and `times` are for them all, and `site` and `call` are the first's.
+  std::vector<Part> parts;
+  /// Whether a task with this `what` has come before, and is worth a CUDA graph.
+  bool isReplayed = false;
+  /// Set for a stage.
+  StageThread *thread = nullptr;
+  std::function<void()> body;
 };
 
 /// Is told that a task is over, and its failure if it has one.

@@ -36,7 +36,7 @@ void leave(const abi::Site &site) {
   Region *region = thisThread.tasks;
   bool isOutermost = region->depth == 0;
   auto close = [](Region *ended) {
-    thisThread.tasks = nullptr;
+    thisThread.tasks = ended->outer;
     --memcuda_open_regions;
     if (!isForkedChild())
       delete ended;
@@ -51,6 +51,25 @@ void leave(const abi::Site &site) {
 }
 
 } // namespace
+
+bool isCollecting() {
+  return thisThread.tasks && thisThread.tasks->flow() == Flow::Graph && !thisThread.use &&
+         thisThread.captures == 0;
+}
+
+Occupation::Occupation(Region *region) : region(region) {
+  beforeOtherWork();
+  residency::watchThisThreadExit();
+  thisThread.tasks = region;
+  memcuda_open_regions += region ? 1 : 0;
+}
+
+Occupation::Occupation(Aside) { thisThread.tasks = nullptr; }
+
+Occupation::~Occupation() {
+  thisThread.tasks = outer;
+  memcuda_open_regions -= region ? 1 : 0;
+}
 
 void collect(const abi::Clauses &clauses, KernelCall call, SiteRecord &site) {
   thisThread.tasks->collect(clauses, std::move(call), site);
@@ -92,12 +111,20 @@ void beforeGpuWork() noexcept {
     printFailureOf([&] { region->yieldToProgram(); });
 }
 
+void beforeOtherWork() {
+  if (Region *region = regionToWaitFor())
+    region->releaseAll();
+}
+
 void endAtExit() noexcept {
   Region *region = regionToWaitFor();
   if (!region)
     return;
   region->depth = 0;
-  printFailureOf([site = region->identity.site] { leave(site); });
+  if (region->flow() == Flow::Graph)
+    return printFailureOf([site = region->identity.site] { leave(site); });
+  thisThread.tasks = nullptr;
+  printFailureOf([&] { region->finish(/*isOutermost=*/true); });
 }
 
 const abi::RangeList *identityOfRegion() {
@@ -133,18 +160,19 @@ Tasks::Tasks(const Site &site) : site(site), exceptions(std::uncaught_exceptions
     if (!settings().error.empty())
       throw std::runtime_error(settings().error);
     residency::refusePerBlockCode();
-    if (thisThread.tasks) {
+    if (thisThread.tasks && thisThread.tasks->flow() == tasks::Flow::Graph) {
       ++thisThread.tasks->depth;
       return;
     }
+    tasks::beforeOtherWork();
     residency::watchThisThreadExit();
-    thisThread.tasks = new tasks::Region(site, frame);
+    thisThread.tasks = new tasks::Region(site, frame, tasks::Flow::Graph);
     ++memcuda_open_regions;
   });
 }
 
 Tasks::~Tasks() noexcept(false) {
-  if (thisThread.tasks)
+  if (thisThread.tasks && thisThread.tasks->flow() == tasks::Flow::Graph)
     residency::reportingErrorsAtEnd(site, exceptions, [&] { tasks::leave(site); });
 }
 

@@ -9,11 +9,25 @@
 
 namespace memcuda::tasks {
 
-/// A launch under `use_device` or in a capture is an ordinary one.
-inline bool isCollecting() {
-  const residency::ThisThread &thread = residency::thisThread;
-  return thread.tasks && !thread.use && thread.captures == 0;
-}
+/// A launch under `use_device`, in a capture or in a pipeline's stage is an ordinary one.
+bool isCollecting();
+
+/// While one exists, `region` takes the place of this thread's own. It may be null.
+class Occupation {
+public:
+  /// The earlier region gives all its data back first.
+  explicit Occupation(Region *region);
+  /// There is none meanwhile, and the earlier one is left as it is.
+  struct Aside {};
+  explicit Occupation(Aside);
+  ~Occupation();
+  Occupation(const Occupation &) = delete;
+  Occupation &operator=(const Occupation &) = delete;
+
+private:
+  Region *const outer = residency::thisThread.tasks;
+  Region *const region = nullptr;
+};
 
 /// Needs `isCollecting`. The launch's errors wait for the end of the statement.
 void collect(const abi::Clauses &clauses, KernelCall call, SiteRecord &site);
@@ -26,6 +40,8 @@ void beforeCopy(const ByteSet &from, const ByteSet &to);
 void beforeDiscard(ByteRange bytes);
 /// Waits for all tasks, before the program puts work of its own on the GPU.
 void beforeGpuWork() noexcept;
+/// The same, and gives their data back, before a launch that is none of them.
+void beforeOtherWork();
 /// `exit` leaves the statement.
 void endAtExit() noexcept;
 

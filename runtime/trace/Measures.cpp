@@ -110,7 +110,7 @@ Measured Measures::summary() const {
                   .toGpu = uploads.seconds(),
                   .kernels = kernels.seconds() + deviceCopies.seconds(),
                   .fromGpu = downloads.seconds(),
-                  .cpuBlocks = host(CpuBlocks),
+                  .cpuBlocks = host(CpuBlocks) + host(Stage),
                   .filter = host(Filter),
                   .waiting = host(Waiting)};
   return result;

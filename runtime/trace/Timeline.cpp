@@ -128,6 +128,8 @@ std::string threadName(ThreadKind kind, uint64_t number) {
     return "memcuda worker " + std::to_string(number);
   case ThreadKind::Dispatcher:
     return "memcuda task dispatcher";
+  case ThreadKind::Stage:
+    return "memcuda stage " + std::to_string(number);
   case ThreadKind::CudaStart:
     return "memcuda CUDA start";
   case ThreadKind::Callback:

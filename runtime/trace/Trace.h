@@ -39,7 +39,16 @@ struct Origin {
   Measures::Turn turn;
 };
 
-enum class ThreadKind : uint8_t { Unknown, Main, Program, Worker, Dispatcher, CudaStart, Callback };
+enum class ThreadKind : uint8_t {
+  Unknown,
+  Main,
+  Program,
+  Worker,
+  Dispatcher,
+  Stage,
+  CudaStart,
+  Callback
+};
 
 struct ThreadState {
   Origin origin;

@@ -116,7 +116,7 @@ __global__ void findLeast(const float *in, float *least) {
   values[threadIdx.x] = in[threadNumber()];
   for (int half = blockDim.x / 2; half > 0; half /= 2) {
     __syncthreads();
-    if (threadIdx.x < half)
+    if (threadIdx.x < unsigned(half))
       values[threadIdx.x] = fminf(values[threadIdx.x], values[threadIdx.x + half]);
   }
   if (threadIdx.x == 0)
@@ -128,7 +128,7 @@ __global__ void scanWarps(const float *in, float *out, int rounds) {
   for (int round = 0; round < rounds; ++round) {
     for (int distance = 1; distance < 32; distance *= 2) {
       float before = __shfl_up_sync(0xffffffff, value, distance);
-      value += threadIdx.x % 32 >= distance ? before : 0;
+      value += threadIdx.x % 32 >= unsigned(distance) ? before : 0;
     }
     value *= 0.0625f;
   }

@@ -54,8 +54,8 @@ public:
   /// Between 0 and 1.
   template <class T = float> T *fractions(size_t count) {
     size_t seed = all.size() << 32;
-    return input<T>(count,
-                    [=](size_t index) { return T(scrambled(seed + index) / 2 + 1) / 0x1.1p31F; });
+    return input<T>(
+        count, [=](size_t index) { return T((scrambled(seed + index) >> 1) + 1) / 0x1.1p31F; });
   }
   /// From 0 to below `limit`.
   int *indices(size_t count, uint64_t limit) {

@@ -299,6 +299,7 @@ struct Condition {
 };
 
 struct Clauses;
+class Pipeline;
 
 /// One execution of an annotated launch. It is a temporary of the launch's own expression.
 class Launch {
@@ -310,6 +311,8 @@ public:
 
   Launch &device(Placement placement);
   Launch &async();
+  Launch &tune();
+  Launch &actor(Pipeline &pipeline);
   /// The launch has no directive, and stays a plain one if it needs nothing of the runtime.
   Launch &automatic();
 

@@ -25,6 +25,7 @@ unseenInstantiation();
 /// copy it, to the GPU too.
 class Shift {
 public:
+  explicit Shift(Size bytes) : distance(bytes) {}
   Shift(const DeviceUse &use, unsigned section)
       : distance(reinterpret_cast<Size>(use.address(section, static_cast<char *>(nullptr)))) {}
 
@@ -38,6 +39,9 @@ public:
   template <class Iterator>
   auto operator()(const Iterator &iterator) const -> decltype(Iterator(iterator.base())) {
     return Iterator((*this)(iterator.base()));
+  }
+  template <class Element> Element &element(Element &original) const {
+    return *(*this)(__builtin_addressof(original));
   }
 
 private:

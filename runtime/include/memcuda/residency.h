@@ -35,6 +35,14 @@ enum class Role {
   // `use_device`.
   Written,
   ReadOnly,
+  // `pipeline`.
+  Buffer,
+  // `stage`, and the variables that its statement names.
+  In,
+  Out,
+  InOut,
+  NamedInput,
+  NamedOutput,
 };
 
 struct RangeList;
@@ -62,9 +70,17 @@ public:
   /// `unmap`, `update` and `use_device`. It reaches from the pointer to that range's end.
   Ranges &keptFrom(Role role, const char *text, const volatile void *pointer);
 
+  /// For a stage: its statement names this object.
+  template <class Object> Ranges &naming(Object &object, bool isWritten) {
+    return variable(__builtin_addressof(object), sizeof object, isWritten);
+  }
+  /// For a stage: its statement adds the Moves of that buffer to each of its addresses.
+  Ranges &following(unsigned buffer);
+
   RangeList *list;
 
 private:
+  Ranges &variable(const volatile void *begin, Size bytes, bool isWritten);
   /// In `unmap` and `use_device`, an allocation that is only partly kept means that part.
   Ranges &allocation(Role role, const char *text, Section rest);
 

@@ -4,6 +4,7 @@
 #include <memcuda/announce.h>
 #include <memcuda/launch.h>
 #include <memcuda/pinned.h>
+#include <memcuda/pipeline.h>
 #include <memcuda/residency.h>
 #include <memcuda/tasks.h>
 #include <memcuda/unasked.h>

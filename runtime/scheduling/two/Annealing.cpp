@@ -48,7 +48,8 @@ private:
   void tryShifting(double limit);
   void tryMoving(double limit);
 
-  template <typename Iterator> void carry(Iterator first, Iterator last, const IndexLists &leaders);
+  template <typename Iterator>
+  void carry(const Iterator &first, const Iterator &last, const IndexLists &leaders);
   void shift(TaskIndex task);
   void moveCluster(TaskIndex seed, uint32_t size);
 
@@ -97,7 +98,7 @@ void Annealer::tryPostponing(double limit) {
 
 /// Takes the first task of the range to its end, with all those that must stay on that side of it.
 template <typename Iterator>
-void Annealer::carry(Iterator first, Iterator last, const IndexLists &leaders) {
+void Annealer::carry(const Iterator &first, const Iterator &last, const IndexLists &leaders) {
   const auto wasCarried = [&](TaskIndex task) { return isCarried[task] != 0; };
   carried.clear();
   Iterator kept = first;

@@ -1,0 +1,33 @@
+// The memory that a piece of a pipeline's host code reads and writes.
+#pragma once
+
+#include "rewriter/pipeline/PipelineFacts.h"
+#include "rewriter/sites/ProgramIndex.h"
+
+namespace memcuda::pipelines {
+
+/// Why something takes the slow way.
+struct Reason {
+  clang::SourceLocation where;
+  std::string what;
+};
+
+struct HostTouches {
+  struct Variable {
+    /// Null for a member of `*this`.
+    const clang::ValueDecl *declaration;
+    NamedObject object;
+  };
+
+  /// Without arrays, constants, the library's variables, and those that the code itself declares.
+  std::vector<Variable> variables;
+  /// What it reaches through a pointer or an index.
+  std::vector<TouchedElement> elements;
+  /// If it may touch anything else.
+  std::optional<Reason> opaque;
+};
+
+/// The bodies of lambdas count only if they `runHere`.
+HostTouches findTouches(const ProgramIndex &index, const clang::Stmt &code, bool runHere);
+
+} // namespace memcuda::pipelines

@@ -1,0 +1,119 @@
+#include "runtime/pipeline/Balance.h"
+
+#include "runtime/launch/Machine.h"
+#include "runtime/pipeline/Edges.h"
+#include "runtime/scheduling/PlanFile.h"
+#include "runtime/tasks/CpuSide.h"
+#include "runtime/tasks/Placement.h"
+#include "runtime/tasks/Recording.h"
+
+#include <bit>
+
+namespace memcuda::pipeline {
+namespace {
+
+using namespace scheduling;
+
+constexpr uint64_t steadyInterval = 512;
+
+scheduling::Actor priceLaunch(Actor &actor, Station *station, const sharing::Contention &others) {
+  tasks::Task task;
+  task.site = &actor.site;
+  task.what = actor.latest;
+  task.call = actor.call;
+  tasks::price(task, station, others);
+  const auto &[cpu, gpu] = task.costs;
+  actor.times = task.times;
+  actor.mayBeFused = task.route == tasks::Task::Route::Scheduled && gpu.seconds < never;
+
+  scheduling::Actor priced = {actor.site.title()};
+  if (gpu.seconds < never) {
+    priced.gpuSeconds = task.times.gpuSeconds * others.gpuSlowdown;
+    priced.gpuShare = task.times.gpuShare;
+  }
+  if (cpu.seconds < never) {
+    // The model is more often too hopeful about a core than not.
+    constexpr double doubt = 1.4;
+    priced.cpuWidth = tasks::CpuSide::runsInline(task) ? 1 : cpu.units;
+    priced.cpuSeconds = cpu.seconds * priced.cpuWidth * (task.times.cpuIsMeasured ? 1 : doubt);
+  }
+  return priced;
+}
+
+Dataflow describe(Actors &actors, const Buffers &buffers, Station *station) {
+  sharing::Contention others = sharing::contention(station);
+  // The dispatcher takes a core.
+  Dataflow flow = {{std::max(memcuda::Machine::get().executor.threads() - 1.0, 1.0)}};
+  if (station)
+    flow.platform.bytesPerSecond = station->linkRates[1] / others.linkSlowdown;
+  for (Actor &actor : actors) {
+    if (actor.call.kernel)
+      flow.actors.push_back(priceLaunch(actor, station, others));
+    else
+      flow.actors.push_back(
+          {actor.site.title(), /*isStage=*/true, /*isStateful=*/true, actor.seconds});
+  }
+  findEdges(actors, buffers, flow);
+  return flow;
+}
+
+} // namespace
+
+bool Balance::isDue(uint64_t iteration) {
+  // After 1, 4, 16, 64 and 256 iterations, and then regularly.
+  bool isPowerOfFour = std::has_single_bit(iteration) && std::countr_zero(iteration) % 2 == 0;
+  return isPowerOfFour || (iteration > 0 && iteration % steadyInterval == 0);
+}
+
+bool Balance::isTimed(uint64_t iteration) {
+  constexpr uint64_t samples = 3;
+  return (iteration + steadyInterval / 2) % steadyInterval < samples || iteration <= samples;
+}
+
+tasks::Device Balance::deviceFor(const Actor &actor, uint64_t iteration) {
+  // Any share's iterations are spread evenly.
+  constexpr std::array<unsigned, shareSteps> ranks = {0, 4, 2, 6, 1, 5, 3, 7};
+  return ranks[iteration % shareSteps] < actor.cpuShare * shareSteps ? tasks::Cpu : tasks::Gpu;
+}
+
+bool Balance::update(Actors &actors, Buffers &buffers, Station *station) {
+  Dataflow flow = describe(actors, buffers, station);
+  Shares best = partition(flow).refined;
+  // A move costs transfers and copies of its own, and the estimates wander.
+  constexpr double margin = 0.93;
+  if (shares.size() != best.size() ||
+      loadsOf(flow, best).cost() < margin * loadsOf(flow, shares).cost())
+    shares = std::move(best);
+
+  Staging staging = assignStages(flow, shares);
+  stageCount = staging.depth;
+  for (Actor &actor : actors) {
+    actor.cpuShare = shares[actor.number];
+    actor.stage = staging.stages[actor.number];
+  }
+  bool hasGrown = false;
+  for (size_t buffer = 0; buffer < buffers.all().size(); ++buffer) {
+    auto edge = std::ranges::find_if(flow.edges, [&](const Edge &each) {
+      return each.isBuffer && each.name == buffers.all()[buffer].name;
+    });
+    if (edge == flow.edges.end())
+      continue;
+    size_t index = edge - flow.edges.begin();
+    unsigned copies = settings().techniques.hidesTransfers ? staging.copies[index] : 1;
+    // The program's own memory does for one, unless that has to be pinned.
+    bool staysInPlace = copies == 1 && !(station && staging.touchesHost[index]);
+    hasGrown = buffers.multiply(buffer, staysInPlace ? 0 : copies) || hasGrown;
+  }
+  return hasGrown;
+}
+
+void Balance::record(Actors &actors, const Buffers &buffers, Station *station,
+                     double period) const {
+  Dataflow flow = describe(actors, buffers, station);
+  std::optional<PipelineRun> run;
+  if (shares.size() == flow.actors.size())
+    run = {shares, period};
+  tasks::keepPlanFile(SIZE_MAX, [flow = std::move(flow), run] { return planFileText(flow, run); });
+}
+
+} // namespace memcuda::pipeline

@@ -1,0 +1,1 @@
+target_sources(memcuda_core PRIVATE Shapes.cpp Tournament.cpp Tuner.cpp)
