@@ -189,14 +189,14 @@ bool Dispatcher::startOnGpu(Task &task) {
   return start == GpuSide::Start::Done;
 }
 
-/// Its inputs come down once the GPU has made them, whatever it waits for on the CPU.
+/// Its inputs come down once they have been made, whatever else it waits for.
 void Dispatcher::fetchAhead(Task &task) {
-  auto isOnGpu = [&](TaskId id) {
+  auto isMakingInput = [&](TaskId id) {
     const Task *earlier = graph.find(id);
-    return earlier && earlier->device == Gpu;
+    return earlier && earlier->what->order.writes.intersects(task.what->effects.needed);
   };
   if (!gpu || task.deliveries > 0 || !residency::holdsAnything() ||
-      std::ranges::any_of(task.awaited, isOnGpu))
+      std::ranges::any_of(task.awaited, isMakingInput))
     return;
   ++task.deliveries;
   trace::OnBehalf working(task.origin);

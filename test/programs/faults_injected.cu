@@ -95,6 +95,22 @@ static void asTasks(int *values) {
   }
 }
 
+static void asPipeline(int *values) {
+  std::vector<int> frame(group / 2);
+#pragma memcuda pipeline buffer(frame)
+  for (int step = 0; step < 12; ++step) {
+#pragma memcuda stage out(frame)
+    std::fill(frame.begin(), frame.end(), 0);
+#pragma memcuda launch
+    count<<<1, group / 2>>>(frame.data());
+#pragma memcuda launch
+    count<<<1, group / 2>>>(frame.data());
+#pragma memcuda stage in(frame)inout(values[0 : n])
+    for (int i = 0; i < n; ++i)
+      values[i] += i % group < group / 2 ? frame[i % group] : 0;
+  }
+}
+
 static void inPlace(int *values) {
 #pragma memcuda launch inout(values[0 : n])
   countThrough<<<groups, group / 2>>>(&values);
@@ -141,7 +157,8 @@ int main(int argumentCount, char **) {
                                 {"scattered", 1, scattered}, {"filtered", 1, filtered},
                                 {"async", 1, asynchronous},  {"kept", 3, kept},
                                 {"unasked", 3, unasked},     {"in place", 1, inPlace},
-                                {"tasks", 3, asTasks},       {"pinned tasks", 3, pinned<asTasks>}};
+                                {"tasks", 3, asTasks},       {"pinned tasks", 3, pinned<asTasks>},
+                                {"pipeline", 24, asPipeline}};
   std::vector<Operation> kinds = {Operation::Copy, Operation::Run};
   // A real GPU takes long to reset.
   if (argumentCount == 1 || gpuMode() != "cuda")
