@@ -55,6 +55,14 @@ struct Dataflow {
 using Shares = std::vector<double>;
 inline constexpr unsigned shareSteps = 8;
 
+/// The parts of the iterations in which an edge's bytes cross the link.
+struct Crossings {
+  double up = 0;
+  double down = 0;
+};
+
+Crossings crossingsOf(const Edge &edge, const Shares &shares);
+
 /// The seconds that each resource spends on an iteration.
 struct Loads {
   double cpu = 0;

@@ -43,13 +43,7 @@ void addActor(Loads &loads, const Actor &actor, double share, const Platform &pl
 }
 
 void addEdge(Loads &loads, const Edge &edge, const Shares &shares, const Platform &platform) {
-  double source = edge.from ? shares[*edge.from] : 1;
-  double up = 0;
-  double down = edge.to.empty() ? 1 - source : 0;
-  for (ActorIndex reader : edge.to) {
-    up = std::max(up, source - shares[reader]);
-    down = std::max(down, shares[reader] - source);
-  }
+  auto [up, down] = crossingsOf(edge, shares);
   double seconds = static_cast<double>(edge.bytes) / platform.bytesPerSecond;
   loads.up += up * seconds;
   loads.down += down * seconds;
@@ -116,6 +110,16 @@ template <class Test> Shares onCpuWhere(const Dataflow &flow, Test test) {
 }
 
 } // namespace
+
+Crossings crossingsOf(const Edge &edge, const Shares &shares) {
+  double source = edge.from ? shares[*edge.from] : 1;
+  Crossings crossings = {.down = edge.to.empty() ? 1 - source : 0};
+  for (ActorIndex reader : edge.to) {
+    crossings.up = std::max(crossings.up, source - shares[reader]);
+    crossings.down = std::max(crossings.down, shares[reader] - source);
+  }
+  return crossings;
+}
 
 double Loads::period() const { return std::max({cpu, gpu, up, down, dispatcher, serial}); }
 

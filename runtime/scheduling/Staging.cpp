@@ -7,16 +7,20 @@
 namespace memcuda::scheduling {
 namespace {
 
-/// Such a kernel leaves room for other iterations' kernels, and for long enough to matter.
-bool isNarrow(const Actor &actor) {
-  constexpr double noticeable = 20e-6;
-  return actor.gpuShare <= 0.5 && actor.gpuSeconds > noticeable;
-}
-
-unsigned gapBetween(const Dataflow &flow, const Shares &shares, ActorIndex from, ActorIndex to) {
-  if (shares[from] != shares[to])
-    return 2;
-  return shares[to] > 0 || isNarrow(flow.actors[from]) || isNarrow(flow.actors[to]) ? 1 : 0;
+/// Kernels in one stage run one after another. Those that leave room for other iterations' get
+/// stages of their own, if the GPU would otherwise set the pace.
+std::vector<bool> findKernelsApart(const Dataflow &flow, const Shares &shares) {
+  double inSequence = 0;
+  for (size_t index = 0; index < shares.size(); ++index)
+    inSequence += shares[index] < 1 ? (1 - shares[index]) * flow.actors[index].gpuSeconds : 0;
+  // A stage costs a trip to the host.
+  constexpr double roundTrip = 20e-6;
+  bool setsPace = inSequence > loadsOf(flow, shares).period() + 2 * roundTrip;
+  std::vector<bool> apart;
+  apart.reserve(flow.actors.size());
+  for (const Actor &actor : flow.actors)
+    apart.push_back(setsPace && actor.gpuShare <= 0.5 && actor.gpuSeconds > roundTrip);
+  return apart;
 }
 
 /// The stages in which some bytes are in use.
@@ -30,6 +34,12 @@ struct Lifetime {
 
 Staging assignStages(const Dataflow &flow, const Shares &shares) {
   Staging staging = {.stages = std::vector<unsigned>(flow.actors.size())};
+  const std::vector<bool> apart = findKernelsApart(flow, shares);
+  auto gapBetween = [&](ActorIndex from, ActorIndex to) -> unsigned {
+    if (shares[from] != shares[to])
+      return 2;
+    return shares[to] > 0 || apart[from] || apart[to] ? 1 : 0;
+  };
   std::vector<std::vector<const Edge *>> inputs(flow.actors.size());
   for (const Edge &edge : flow.edges)
     for (ActorIndex reader : edge.to)
@@ -40,8 +50,7 @@ Staging assignStages(const Dataflow &flow, const Shares &shares) {
       if (!edge->from)
         stage = std::max(stage, shares[actor] < 1 ? 1U : 0U);
       else if (*edge->from < actor)
-        stage = std::max(stage, staging.stages[*edge->from] +
-                                    gapBetween(flow, shares, *edge->from, actor));
+        stage = std::max(stage, staging.stages[*edge->from] + gapBetween(*edge->from, actor));
     }
     staging.depth = std::max(staging.depth, stage + 1);
   }

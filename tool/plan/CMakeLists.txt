@@ -3,13 +3,14 @@ add_subdirectory(warps)
 
 # What the tests share with the command.
 add_library(memcuda_plans STATIC
-  Fields.cpp Figures.cpp Gantt.cpp JsonFile.cpp MachineReader.cpp Optimum.cpp Options.cpp
-  PartialSchedule.cpp PlanReader.cpp RandomProblems.cpp Validation.cpp)
+  Fields.cpp Figures.cpp JsonFile.cpp MachineReader.cpp Optimum.cpp Options.cpp PartialSchedule.cpp
+  PipelineReader.cpp PlanReader.cpp RandomProblems.cpp Validation.cpp)
 target_link_libraries(memcuda_plans
   PUBLIC memcuda_options
   PRIVATE memcuda_scheduling nlohmann_json::nlohmann_json)
 
-add_executable(memcuda-plan Benchmark.cpp Comparison.cpp Main.cpp)
+add_executable(memcuda-plan
+  Benchmark.cpp Comparison.cpp Files.cpp FlowChart.cpp Gantt.cpp Main.cpp Partitions.cpp Svg.cpp)
 target_link_libraries(memcuda-plan PRIVATE memcuda_plans memcuda_warps)
 set_property(SOURCE Main.cpp PROPERTY COMPILE_DEFINITIONS MEMCUDA_VERSION="${PROJECT_VERSION}")
 set_target_properties(memcuda-plan PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -2,20 +2,16 @@
 
 #include "runtime/scheduling/Algorithms.h"
 #include "tool/plan/Figures.h"
+#include "tool/plan/Files.h"
 #include "tool/plan/Gantt.h"
-#include "tool/plan/JsonFile.h"
 #include "tool/plan/Optimum.h"
+#include "tool/plan/Partitions.h"
 #include "tool/plan/Validation.h"
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <iomanip>
-#include <iostream>
-#include <sstream>
+#include <ostream>
 
 namespace memcuda::plan {
 namespace {
@@ -27,9 +23,6 @@ constexpr uint64_t defaultNodes = 1'000'000;
 constexpr uint64_t mostSteps = 1'000'000'000'000;
 constexpr int defaultWidth = 1200;
 
-constexpr std::array<std::string_view, 5> algorithms = {"list", "earliest-finish", "two-processor",
-                                                        "optimum", "recorded"};
-
 struct Row {
   std::string_view algorithm;
   std::optional<Schedule> schedule;
@@ -37,26 +30,6 @@ struct Row {
 
   double makespan() const { return schedule ? schedule->makespan : never; }
 };
-
-[[noreturn]] void failForFile(const char *verb, const std::string &path, int error) {
-  throw std::runtime_error(std::string("cannot ") + verb + " " + inQuotes(path) + ": " +
-                           std::strerror(error));
-}
-
-Plan loadPlan(const std::string &path) {
-  std::ostringstream text;
-  if (path == "-") {
-    text << std::cin.rdbuf();
-    return readPlan("<stdin>", std::move(text).str());
-  }
-  const std::ifstream file(path, std::ios::binary);
-  if (!file)
-    failForFile("read", path, errno);
-  if (std::filesystem::is_directory(path))
-    failForFile("read", path, EISDIR);
-  text << file.rdbuf();
-  return readPlan(path, std::move(text).str());
-}
 
 /// Beyond this, a node of the search is slow, and the search hopeless.
 bool isSmall(const Problem &problem) {
@@ -96,10 +69,6 @@ std::vector<Row> compare(const Plan &plan, double bound, uint64_t effort, uint64
   return rows;
 }
 
-std::string countText(size_t count, const std::string &noun) {
-  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
-}
-
 void printTable(std::ostream &out, const Plan &plan, const std::vector<Row> &rows, double bound) {
   const auto start = [&](std::string_view name, std::string_view makespan) -> std::ostream & {
     return out << std::left << std::setw(16) << name << std::right << std::setw(10) << makespan;
@@ -120,10 +89,12 @@ void printTable(std::ostream &out, const Plan &plan, const std::vector<Row> &row
 const Row &chooseRow(const std::vector<Row> &rows, const std::optional<std::string> &algorithm) {
   if (!algorithm)
     return bestOf(std::span(rows).first(rows.size() - 1));
-  const Row &row = *std::ranges::find(rows, *algorithm, &Row::algorithm);
-  if (!row.schedule)
-    throw std::runtime_error("cannot draw " + inQuotes(*algorithm) + ": " + row.whyNone);
-  return row;
+  const auto row = std::ranges::find(rows, *algorithm, &Row::algorithm);
+  if (row == rows.end())
+    throw std::invalid_argument("there is no algorithm " + inQuotes(*algorithm) + "; see --help");
+  if (!row->schedule)
+    throw std::runtime_error("cannot draw " + inQuotes(*algorithm) + ": " + row->whyNone);
+  return *row;
 }
 
 void checkOptions(const Options &options) {
@@ -132,10 +103,6 @@ void checkOptions(const Options &options) {
   for (const std::string name : {"--algorithm", "--width"})
     if (options.has(name) && !options.has("--svg"))
       throw std::invalid_argument(name + " is for the chart, and needs --svg");
-
-  const auto algorithm = options.text("--algorithm");
-  if (algorithm && std::ranges::count(algorithms, *algorithm) == 0)
-    throw std::invalid_argument("there is no algorithm " + inQuotes(*algorithm) + "; see --help");
 
   std::error_code oneIsMissing;
   if (options.has("--svg") &&
@@ -154,6 +121,11 @@ Schedule the task graph in FILE (- for standard input), and compare the makespan
   --width PIXELS        of the chart (1200)
   --effort N            how many tasks the two-processor search may place (1000000)
   --nodes N             how many nodes the search for the optimum may visit (1000000)
+
+If FILE holds a pipeline, divide it between the CPU and the GPU, and compare the periods:
+  --svg OUT             draw its graph
+  --algorithm NAME      which partition to draw (refined): all-gpu, all-cpu, suited,
+                        balanced, refined or recorded
 )";
 }
 
@@ -165,26 +137,22 @@ void runComparison(Arguments arguments, std::ostream &out) {
   const uint64_t nodes = options.number("--nodes", defaultNodes, 0, mostSteps);
   const auto chartPath = options.text("--svg");
 
-  const Plan plan = loadPlan(options.files[0]);
+  const JsonFile file = loadJson(options.files[0]);
+  if (describesPipeline(file))
+    return comparePartitions(file, options, out);
+  const Plan plan = readPlan(file);
   const double bound = lowerBound(plan.problem);
   const std::vector<Row> rows = compare(plan, bound, effort, nodes);
+  const Row &row = chooseRow(rows, options.text("--algorithm"));
   if (chartPath != "-")
     printTable(out, plan, rows, bound);
   if (!chartPath)
     return;
 
-  const Row &row = chooseRow(rows, options.text("--algorithm"));
   const ChartStyle style{std::string(row.algorithm) + ": " + durationText(row.makespan()), bound,
                          width};
-  if (chartPath == "-") {
-    drawGantt(out, plan, *row.schedule, style);
-    return;
-  }
-  std::ofstream file(*chartPath);
-  if (file)
-    drawGantt(file, plan, *row.schedule, style);
-  if (!file || !file.flush())
-    failForFile("write", *chartPath, errno);
+  writeChart(*chartPath, out,
+             [&](std::ostream &chart) { drawGantt(chart, plan, *row.schedule, style); });
 }
 
 } // namespace memcuda::plan

@@ -1,5 +1,7 @@
 #include "tool/plan/Fields.h"
 
+#include "tool/plan/Figures.h"
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -94,6 +96,20 @@ int64_t Field::wholeNumber(int64_t least, int64_t most) const {
     fail(label + " must be a whole number from " + std::to_string(least) + " to " +
          std::to_string(most));
   return static_cast<int64_t>(value->number);
+}
+
+double Field::number(double least, double most) const {
+  expect(Kind::Number, "a number");
+  if (value->number < least || value->number > most)
+    fail(label + " must be from " + fixedText(least, 0) + " to " + fixedText(most, 0));
+  return value->number;
+}
+
+bool Field::flag() const {
+  if (value == nullptr)
+    return false;
+  expect(Kind::Boolean, "true or false");
+  return value->isTrue;
 }
 
 double Field::quantity(std::span<const Unit> units, double most,

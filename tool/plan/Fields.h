@@ -36,11 +36,14 @@ public:
   // All of these fail if the value is missing.
   const std::string &name() const;
   int64_t wholeNumber(int64_t least, int64_t most) const;
+  double number(double least, double most) const;
   /// A number, or a string such as "2.5 ms".
   double seconds() const;
   /// A number, or a string such as "64 MiB".
   double bytes() const;
 
+  /// False if it is missing.
+  bool flag() const;
   double secondsOr(double fallback) const { return value != nullptr ? seconds() : fallback; }
 
 private:

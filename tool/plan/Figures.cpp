@@ -20,6 +20,10 @@ std::string durationText(double seconds) {
   return std::string(digits.data()) + symbols[scale];
 }
 
+std::string countText(size_t count, const std::string &noun) {
+  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
 std::string fixedText(double number, int decimals) {
   std::string text(std::snprintf(nullptr, 0, "%.*f", decimals, number), ' ');
   std::snprintf(text.data(), text.size() + 1, "%.*f", decimals, number);

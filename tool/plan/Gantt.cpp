@@ -2,6 +2,7 @@
 
 #include "runtime/support/Text.h"
 #include "tool/plan/Figures.h"
+#include "tool/plan/Svg.h"
 
 #include <algorithm>
 #include <array>
@@ -13,6 +14,7 @@ namespace memcuda::plan {
 namespace {
 
 using namespace scheduling;
+using namespace svg;
 
 // In pixels.
 constexpr double leftMargin = 160;
@@ -22,8 +24,6 @@ constexpr double axisHeight = 34;
 constexpr double bandGap = 10;
 constexpr double tallestRow = 24;
 constexpr double tallestBand = 224;
-constexpr double textHeight = 12;
-constexpr double letterWidth = 6.8;
 constexpr double leastTickDistance = 80;
 constexpr double narrowestBar = 0.4;
 constexpr double narrowestOutlined = 3;
@@ -55,33 +55,6 @@ struct Piece {
   size_t firstRow;
   size_t rows;
 };
-
-std::string escaped(std::string_view text) {
-  static const std::map<std::string_view, std::string_view> replacements = {
-      {"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\xef\xbf\xbe", "?"}, {"\xef\xbf\xbf", "?"}};
-  std::string result;
-  for (size_t length = 1; !text.empty(); text.remove_prefix(length)) {
-    length = text[0] == '\xef' ? std::min<size_t>(3, text.size()) : 1;
-    const auto special = replacements.find(text.substr(0, length));
-    if (special != replacements.end())
-      result += special->second;
-    else
-      result += static_cast<unsigned char>(text[0]) < ' ' ? " " : text.substr(0, length);
-  }
-  return result;
-}
-
-/// Cuts between UTF-8 characters. Empty if too little would be left.
-std::string shortened(const std::string &text, double width) {
-  std::vector<size_t> starts;
-  for (size_t index = 0; index < text.size(); ++index)
-    if ((text[index] & 0xc0) != 0x80)
-      starts.push_back(index);
-  const auto letters = static_cast<size_t>(std::max(0.0, width / letterWidth));
-  if (starts.size() <= letters)
-    return text;
-  return letters < 4 ? "" : text.substr(0, starts[letters - 1]) + "…";
-}
 
 /// Tasks whose names differ only in a final number share a colour, unless it is a line number.
 std::vector<const char *> colourTasks(const std::vector<std::string> &names) {
@@ -172,17 +145,6 @@ private:
     return leftMargin + time / end * (style.width - leftMargin - rightMargin);
   }
 
-  static std::string attribute(const char *name, double pixels) {
-    return std::string(" ") + name + "=\"" + fixedText(pixels, 2) + "\"";
-  }
-  static std::string box(double x, double y, double width, double height) {
-    return attribute("x", x) + attribute("y", y) + attribute("width", width) +
-           attribute("height", height);
-  }
-  static std::string label(double x, double middle, const char *kind, const std::string &text) {
-    return "<text" + attribute("x", x) + attribute("y", middle + textHeight / 3) + " class=\"" +
-           kind + "\">" + escaped(text) + "</text>\n";
-  }
   std::string verticalLine(double time, const char *kind) const {
     return "<line" + attribute("x1", xOf(time)) + attribute("x2", xOf(time)) +
            attribute("y1", topMargin - 4) + attribute("y2", bottom) + " class=\"" + kind + "\"/>\n";
@@ -247,23 +209,13 @@ std::string Chart::axis() const {
 }
 
 void Chart::write(std::ostream &out) const {
-  const int height = std::ceil(bottom + axisHeight);
-  out << R"(<svg xmlns="http://www.w3.org/2000/svg" width=")" << style.width << "\" height=\""
-      << height << "\" viewBox=\"0 0 " << style.width << ' ' << height << R"(">
-<style>
-text { font: 12px sans-serif; fill: #1a1a1a; pointer-events: none }
-.title { font-size: 15px; font-weight: bold }
-.middle { text-anchor: middle }
-.end { text-anchor: end }
-.faint { fill: #666 }
-.band { fill: #f3f3f3 }
-.bar { stroke: #444; stroke-width: 0.5 }
+  constexpr std::string_view styles = R"(.bar { stroke: #444; stroke-width: 0.5 }
 .tick { stroke: #d8d8d8 }
 .bound { stroke: #c22; stroke-dasharray: 5 3 }
-</style>
-<rect width="100%" height="100%" fill="#fff"/>
-)" << label(leftMargin, 18, "title", style.title)
-      << grounds << axis() << bars << verticalLine(style.lowerBound, "bound")
+)";
+  out << opening(style.width, std::ceil(bottom + axisHeight), styles)
+      << label(leftMargin, 18, "title", style.title) << grounds << axis() << bars
+      << verticalLine(style.lowerBound, "bound")
       << label(xOf(style.lowerBound), topMargin - textHeight - 2, "end faint",
                "lower bound " + durationText(style.lowerBound))
       << "</svg>\n";

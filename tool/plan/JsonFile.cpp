@@ -25,7 +25,7 @@ public:
   }
 
   bool null() override { return add({Kind::Null}); }
-  bool boolean(bool /*value*/) override { return add({Kind::Boolean}); }
+  bool boolean(bool value) override { return add({.kind = Kind::Boolean, .isTrue = value}); }
   bool number_integer(number_integer_t value) override { return addNumber(value); }
   bool number_unsigned(number_unsigned_t value) override { return addNumber(value); }
   bool number_float(double value, const std::string & /*text*/) override {

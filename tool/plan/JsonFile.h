@@ -22,6 +22,7 @@ struct JsonValue {
 
   Kind kind = Kind::Null;
   size_t offset = 0;
+  bool isTrue = false;
   double number = 0;
   std::string text;
   std::vector<JsonValue> items;

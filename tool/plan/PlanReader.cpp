@@ -11,16 +11,6 @@ namespace {
 using namespace scheduling;
 using Kind = JsonValue::Kind;
 
-void checkVersion(const Field &plan) {
-  const Field version = plan["version"];
-  const std::string known = std::to_string(planFileVersion);
-  if (!version)
-    version.fail("'version' is missing; a plan starts with \"version\": " + known);
-  if (const int64_t given = version.wholeNumber(1, INT32_MAX); given > planFileVersion)
-    version.fail("version " + std::to_string(given) +
-                 " needs a newer memcuda-plan; this one reads version " + known);
-}
-
 /// Until `sortTasks`, tasks are numbered as in the file.
 class PlanReader {
 public:
@@ -262,8 +252,17 @@ void PlanReader::sortTasks() {
 
 } // namespace
 
-Plan readPlan(const std::string &fileName, std::string text) {
-  const JsonFile file(fileName, std::move(text));
+void checkVersion(const Field &plan) {
+  const Field version = plan["version"];
+  const std::string known = std::to_string(planFileVersion);
+  if (!version)
+    version.fail("'version' is missing; a plan starts with \"version\": " + known);
+  if (const int64_t given = version.wholeNumber(1, INT32_MAX); given > planFileVersion)
+    version.fail("version " + std::to_string(given) +
+                 " needs a newer memcuda-plan; this one reads version " + known);
+}
+
+Plan readPlan(const JsonFile &file) {
   const Field root(file);
   checkVersion(root);
   root.allowKeys({"version", "memories", "processors", "links", "data", "tasks", "recorded"});

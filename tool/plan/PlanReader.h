@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/scheduling/PlanFile.h"
+#include "tool/plan/Fields.h"
 
 namespace memcuda::plan {
 
@@ -12,7 +13,8 @@ struct Plan {
   std::optional<scheduling::Schedule> recorded;
 };
 
-/// Throws InputError at the first mistake.
-Plan readPlan(const std::string &fileName, std::string text);
+/// These throw InputError at the first mistake.
+void checkVersion(const Field &plan);
+Plan readPlan(const JsonFile &file);
 
 } // namespace memcuda::plan

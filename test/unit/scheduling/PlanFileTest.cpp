@@ -15,9 +15,11 @@ using namespace scheduling;
 using testing::ElementsAre;
 using testing::StartsWith;
 
+Plan planFrom(std::string text) { return readPlan({"p", std::move(text)}); }
+
 std::string errorOf(const std::string &text) {
   try {
-    readPlan("p", text);
+    planFrom(text);
   } catch (const InputError &error) {
     return error.what();
   }
@@ -38,7 +40,7 @@ TEST(PlanFile, AProblemAndItsRunSurviveTheRoundTrip) {
     const Problem problem = randomOnAnything(seed, seed % 20, 1 + seed % 3);
     const Schedule schedule = scheduleByEarliestFinish(problem);
     const std::string text = planFileText(problem, {}, schedule);
-    const Plan plan = readPlan("p", text);
+    const Plan plan = planFrom(text);
     EXPECT_EQ(planFileText(plan.problem, plan.names, plan.recorded), text);
     EXPECT_EQ(findViolation(plan.problem, schedule), std::nullopt);
     EXPECT_EQ(findViolation(problem, scheduleByList(plan.problem)), std::nullopt);
@@ -47,12 +49,12 @@ TEST(PlanFile, AProblemAndItsRunSurviveTheRoundTrip) {
 
 TEST(PlanFile, NamesBecomeUniqueAndValid) {
   const Names names{.tasks = {"k", "k #2", "k", "", "\"\xff\"", "\"\xfe\""}};
-  EXPECT_THAT(readPlan("p", planFileText(randomOnIdentical(0, 6, 1), names)).names.tasks,
+  EXPECT_THAT(planFrom(planFileText(randomOnIdentical(0, 6, 1), names)).names.tasks,
               ElementsAre("k", "k #2", "k #3", "task 3", "\"\uFFFD\"", "\"\uFFFD\" #2"));
 }
 
 TEST(PlanFile, TasksMayComeInAnyOrder) {
-  const Plan plan = readPlan("p", planOfTasks(R"(
+  const Plan plan = planFrom(planOfTasks(R"(
     {"name": "c", "cost": "2.5 ms", "after": ["a", {"task": "b", "bytes": "2 KiB"}]},
     {"name": "b", "cost": {"p1": 3}, "after": ["a"]},
     {"name": "a", "cost": 1})"));
