@@ -60,6 +60,16 @@ struct Remembered {
   std::vector<std::pair<Address, MemoryRegion>> regions;
   std::vector<Address> probes;
   std::vector<std::pair<const KernelVariable *, ByteRange>> variables;
+  mutable std::atomic<Era> confirmedIn = noEra;
+
+  /// Looking takes system calls, which cost more than a small launch.
+  bool isCurrentIn(Era era) const {
+    if (era != noEra && confirmedIn == era)
+      return true;
+    bool holds = isCurrent();
+    confirmedIn = holds && !description.isVisible ? era : noEra;
+    return holds;
+  }
 
   bool isCurrent() const {
     auto isUnchanged = [](const auto &entry) {
@@ -244,13 +254,18 @@ private:
 
 } // namespace
 
+Era newEra() {
+  static constinit std::atomic<Era> last = noEra;
+  return ++last;
+}
+
 std::shared_ptr<const Description> describe(const abi::Clauses &clauses, const KernelCall &call,
-                                            SiteRecord &site) {
+                                            SiteRecord &site, Era era) {
   checkShape(call.shape);
   if (hasNoFootprint(*call.kernel->table))
     return std::make_shared<Description>();
   LaunchKey key(clauses, call, site, nullptr);
-  if (auto known = Descriptions::get().find(key); known && known->isCurrent())
+  if (auto known = Descriptions::get().find(key); known && known->isCurrentIn(era))
     return {known, &known->description};
 
   auto made = std::make_shared<Remembered>();

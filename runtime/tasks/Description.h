@@ -50,9 +50,14 @@ struct Description {
   std::deque<abi::Extent> allocations;
 };
 
+/// A stretch of time in which host memory that a launch has used stays what it is.
+using Era = uint64_t;
+inline constexpr Era noEra = 0;
+Era newEra();
+
 /// Throws what an ordinary launch would before it starts.
 std::shared_ptr<const Description> describe(const abi::Clauses &clauses, const KernelCall &call,
-                                            SiteRecord &site);
+                                            SiteRecord &site, Era era = noEra);
 
 /// For a launch that `describe` has refused: about what it was meant to touch.
 std::shared_ptr<const Description> describeRefused(const abi::Clauses &clauses,

@@ -74,7 +74,9 @@ std::unique_ptr<Task> Region::prepare(const abi::Clauses &clauses, KernelCall ca
       withoutGpu.emplace();
     else
       enterStream(clauses.stream);
-    task->what = describe(clauses, call, site);
+    if (flow() == Flow::Pipeline && era == noEra)
+      era = newEra();
+    task->what = describe(clauses, call, site, era);
   } catch (const std::runtime_error &) {
     task->refusal = std::current_exception();
     task->what = describeRefused(clauses, call);
@@ -199,6 +201,7 @@ void Region::yieldToProgram() {
   dispatcher.leaveGpu();
   station = nullptr;
   streams.clear();
+  era = noEra;
   hasWaitedForFailure = dispatcher.failures.hasAny();
   // The program's own work may reach pinned data, and the check would take a copy for a host write.
   if (std::exchange(hasPinnedData, false) || settings().check)

@@ -72,6 +72,8 @@ private:
   /// Their earlier work is complete.
   std::vector<ProgramStream> streams;
   bool hasPinnedData = false;
+  /// Only a pipeline has one: its launches' data stays allocated until the loop ends.
+  Era era = noEra;
 };
 
 } // namespace memcuda::tasks
