@@ -13,9 +13,6 @@ void directives(int *p) {
 #pragma memcuda frobnicate
 // CHECK: :[[@LINE+1]]:16: error: expected a directive, such as 'launch'
 #pragma memcuda
-// CHECK: :[[@LINE+1]]:17: error: this version of memcuda does not support the 'pipeline' directive
-#pragma memcuda pipeline
-  RUN
 // CHECK: :[[@LINE+1]]:23: error: 'tasks' takes no clauses
 #pragma memcuda tasks keep(x)
   RUN
@@ -25,8 +22,8 @@ void directives(int *p) {
 
 void clauses(int *p) {
 // CHECK: :[[@LINE+2]]:24: error: unknown clause 'inuot'; did you mean 'inout'?
-// CHECK: :[[@LINE+1]]:38: error: this version of memcuda does not support the 'tune' clause
-#pragma memcuda launch inuot(p[0:1]) tune
+// CHECK: :[[@LINE+1]]:38: error: unknown clause 'tuen'; did you mean 'tune'?
+#pragma memcuda launch inuot(p[0:1]) tuen
   RUN
 // CHECK: :[[@LINE+3]]:31: error: the 'async' clause may be given only once
 // CHECK: :[[@LINE+2]]:24: note: it was first given here

@@ -44,7 +44,7 @@ memcuda_add_gpu_test(programs/faults_injected/gpu faults_injected
 
 # The contract's own cases once more, compiled by Clang with the plugin.
 foreach(case data_time_steps filter_sparse launch_aliases launch_cpp_forms launch_exact_bounds
-             launch_indirect launch_partial_write split_reduction tasks_diamond)
+             launch_indirect launch_partial_write pipeline_frames split_reduction tasks_diamond)
   memcuda_add_program(plugin_${case} PLUGIN SOURCES ${case}.cu)
   memcuda_add_program_tests(plugin/${case} plugin_${case})
   memcuda_add_program_tests(plugin/${case}/share-0.4 plugin_${case}
