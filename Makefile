@@ -4,7 +4,7 @@
 #   make demo        compiles and runs a sample, and shows what moved and what ran where
 #   make test        every test; those that need a GPU are skipped without one
 #   make lint        clang-format and clang-tidy
-#   make bench       compile times, then the benchmark, with its options in BENCH="..."
+#   make bench       compile times, then the benchmarks; with options in BENCH="...", only the main one
 #   make gpu-bundle  the GPU tests and the benchmark, for a machine without Clang
 
 .PHONY: all configure everything demo test lint bench gpu-bundle clean
@@ -41,9 +41,11 @@ lint: everything
 	.ci/lint build
 
 bench: configure
-	$(build) --target benchmark
+	$(build) --target benchmark task_benchmark media_benchmark
 	@$(build) --target compile_time
 	@build/samples/bench/bin/benchmark $(BENCH) || test $$? = $(skipped)
+	@test -n "$(BENCH)" || build/samples/task_graph/bin/task_benchmark || test $$? = $(skipped)
+	@test -n "$(BENCH)" || build/samples/media/bin/media_benchmark || test $$? = $(skipped)
 
 gpu-bundle: configure
 	$(build) --target gpu_bundle
