@@ -81,6 +81,7 @@ void Pipeline::launch(const abi::Clauses &clauses, KernelCall call, SiteRecord &
   stopIfHalted();
   std::unique_ptr<Task> task = region.prepare(clauses, std::move(call), site);
   std::shared_ptr<const Description> what = task->what;
+  noteWrites(*what);
   if (task->refusal || what->runsAtOnce) {
     flush();
     buffers.freeze(what->order.reads | what->order.writes);
@@ -118,6 +119,7 @@ void Pipeline::defer(const abi::RangeList &sections, std::function<void(const ab
   stopIfHalted();
   Actor &actor = actorAt(recordOfDirective(sections.site));
   StagePlan plan(sections, actor, buffers);
+  noteWrites(*actor.latest);
   if (!actor.thread)
     actor.thread.emplace(actor.number);
   auto task = std::make_unique<Task>();
@@ -138,7 +140,9 @@ void Pipeline::defer(const abi::RangeList &sections, std::function<void(const ab
 
 Pipeline::Visit Pipeline::enter(const abi::RangeList &sections) {
   flush();
-  StagePlan plan(sections, actorAt(recordOfDirective(sections.site)), buffers);
+  Actor &actor = actorAt(recordOfDirective(sections.site));
+  StagePlan plan(sections, actor, buffers);
+  noteWrites(*actor.latest);
   awaitConflicts(plan.what->order);
   residency::UsingStay stay(&region.stay());
   residency::HostWork work(plan.what->effects.needed, plan.what->written);
@@ -151,9 +155,18 @@ void Pipeline::leave(Visit &visit) {
   visit.work.finish();
 }
 
+void Pipeline::noteWrites(const Description &what) {
+  if (readable.intersects(what.order.writes))
+    readable -= what.order.writes;
+}
+
 void Pipeline::touch(ByteRange bytes, bool writes) {
+  if (!writes && (bytes - readable).empty())
+    return;
   buffers.freeze(bytes);
   awaitConflicts(writes ? Accesses{{}, bytes} : Accesses{bytes, {}});
+  constexpr size_t mostRanges = 64;
+  readable = readable.rangeCount() < mostRanges ? readable | bytes : ByteSet(bytes);
   if (!residency::holdsAnyOf(bytes))
     return;
   residency::bringHome(bytes);

@@ -47,6 +47,7 @@ private:
   void await(const std::function<bool(const Flight &)> &test);
   void awaitConflicts(const tasks::Accesses &accesses);
   void stopIfHalted();
+  void noteWrites(const tasks::Description &what);
   void reclaim(const ByteSet &bytes);
 
   /// Their threads and memory outlive the region's tasks.
@@ -61,6 +62,8 @@ private:
   Fusion fusion;
   unsigned fusedStage = 0;
   std::deque<Flight> flights;
+  /// What the loop has used between actors, and no actor has written since.
+  ByteSet readable;
   /// It is -1 before the first.
   uint64_t iteration = UINT64_MAX;
   /// When the steady state began.

@@ -79,8 +79,8 @@ void StagePlan::end() {
   span = nullptr;
   // Its first runs are slow, and a disturbance only adds time, so the mean falls faster than it
   // rises.
-  double seconds = secondsNow() - start;
   double mean = actor->seconds;
+  double seconds = std::min(secondsNow() - start, mean == 0 ? scheduling::never : 4 * mean);
   actor->seconds = mean == 0 ? seconds : std::lerp(mean, seconds, seconds < mean ? 0.5 : 0.1);
 }
 

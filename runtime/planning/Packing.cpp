@@ -66,7 +66,7 @@ Transfer Packer::reserve(const Window &window, ByteRange range, bool direct) {
 ByteSet Packer::directPart(const ByteSet &bytes) const {
   std::vector<ByteRange> large;
   for (ByteRange range : bytes &ByteSet(pinned))
-    if (range.size() >= leastDirectBytes)
+    if (range.size() >= sizes.leastDirect)
       large.push_back(range);
   return ByteSet(std::move(large));
 }

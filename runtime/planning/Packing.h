@@ -11,16 +11,20 @@ namespace memcuda {
 
 class Packer {
 public:
+  /// Smaller pinned ranges are staged, since a slot's worth of them then moves at once.
+  static constexpr int64_t leastDirectBytes = 16 * KiB;
+
   struct Sizes {
     /// Array bytes staged by one step.
     int64_t staged;
     /// Pinned bytes moved by one step.
     int64_t direct;
+    int64_t leastDirect = leastDirectBytes;
 
     /// For a user who has set the size of the chunks.
     Sizes limitedTo(int64_t chunkBytes) const {
       int64_t piece = std::max(chunkBytes, pageBytes);
-      return {std::min(staged, piece), piece};
+      return {std::min(staged, piece), piece, leastDirect};
     }
   };
 
@@ -44,9 +48,6 @@ public:
 
   /// Written ranges this close come back in one transfer. The gaps are not merged into the host.
   static constexpr int64_t shortGapBytes = 256;
-
-  /// Smaller pinned ranges are staged, since a slot's worth of them then moves at once.
-  static constexpr int64_t leastDirectBytes = 16 * KiB;
 
   /// The slot that a step needs at most, masks and padding included.
   static constexpr int64_t slotBytesFor(int64_t staged) { return staged + staged / 8 + pageBytes; }

@@ -4,6 +4,7 @@
 #include "runtime/memory/HostMemory.h"
 #include "runtime/residency/ThisThread.h"
 #include "runtime/support/Process.h"
+#include "runtime/support/SpinLock.h"
 #include "runtime/support/Text.h"
 #include "runtime/trace/Trace.h"
 
@@ -16,7 +17,8 @@ Locked::Locked()
         static Residence &instance = *new Residence;
         return instance;
       }()),
-      lock(residence.mutex) {
+      lock(residence.mutex, std::defer_lock) {
+  lockEagerly(lock);
   if (thisThread.use)
     residence.noteDeviceUses();
 }

@@ -8,12 +8,18 @@
 namespace memcuda::residency {
 namespace {
 
+/// A few small ranges gain nothing from sharing a slot, and staging them takes a worker.
+int64_t leastDirectAmong(const ByteSet &bytes) {
+  constexpr size_t few = 4;
+  return bytes.rangeCount() <= few ? 1 : Packer::leastDirectBytes;
+}
+
 std::vector<ByteRange> registrationsAmong(const ByteSet &bytes) {
   std::vector<ByteRange> pinned;
   ByteRange last;
   // One question covers the rows of an array.
   for (ByteRange rest : bytes.withGapsClosed(pageBytes)) {
-    while (rest.size() >= Packer::leastDirectBytes) {
+    while (rest.size() >= leastDirectAmong(bytes)) {
       if (!last.contains(rest.begin)) {
         MemoryRegion region = classify(rest.begin);
         if (region.kind != MemoryKind::Pinned)
@@ -34,8 +40,9 @@ std::vector<ByteRange> writableRegistrationsAmong(const ByteSet &bytes) {
   return pinned;
 }
 
-Packer::Sizes piecesFor(int64_t bytes, unsigned threads) {
-  Packer::Sizes sizes = Station::piecesFor(bytes, threads);
+Packer::Sizes piecesFor(const ByteSet &bytes, unsigned threads) {
+  Packer::Sizes sizes = Station::piecesFor(bytes.bytes(), threads);
+  sizes.leastDirect = leastDirectAmong(bytes);
   return settings().chunkBytes ? sizes.limitedTo(*settings().chunkBytes) : sizes;
 }
 
@@ -79,7 +86,7 @@ void Store::run(Plan plan, const Accesses &accesses) {
 
 Plan Store::planToSend(const ByteSet &bytes, bool doubtful) const {
   return planUpload({bytes, homesOf(bytes), registrationsAmong(bytes),
-                     piecesFor(bytes.bytes(), executor.threads()), doubtful});
+                     piecesFor(bytes, executor.threads()), doubtful});
 }
 
 void Store::recordSent(const ByteSet &bytes, SiteRecord &site) {
@@ -110,7 +117,7 @@ std::vector<Plan> Store::plansToFetch(const ByteSet &bytes) const {
   };
   ByteSet bySnapshot = told(Changed::WhereSnapshotDiffers);
   Move move = {bytes - bySnapshot, homesOf(bytes), writableRegistrationsAmong(bytes),
-               piecesFor(bytes.bytes(), executor.threads())};
+               piecesFor(bytes, executor.threads())};
   std::vector<Plan> plans;
   if (!move.bytes.empty()) {
     // Kept bytes are no other thread's, so memory that the GPU may write needs no comparing.
@@ -152,8 +159,7 @@ bool Store::spill(const ByteSet &range) {
   } catch (const std::bad_alloc &) {
     return false;
   }
-  Move move = {
-      bytes.shiftedBy(room->distance), {}, {}, piecesFor(bytes.bytes(), executor.threads())};
+  Move move = {bytes.shiftedBy(room->distance), {}, {}, piecesFor(bytes, executor.threads())};
   move.homes = {{move.bytes.hull(), homesOf(bytes).front().distance - room->distance}};
   run(planDownload(move, {}, Packer::Baseline::Host), {bytes, {}});
   credit(bytes);

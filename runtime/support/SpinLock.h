@@ -34,4 +34,15 @@ private:
   std::atomic<bool> held = false;
 };
 
+/// For a mutex that is mostly held as briefly, but sometimes for long.
+template <class Lock> void lockEagerly(Lock &lock) {
+  constexpr int patience = 1000;
+  for (int attempts = 0; attempts < patience; ++attempts) {
+    if (lock.try_lock())
+      return;
+    _mm_pause();
+  }
+  lock.lock();
+}
+
 } // namespace memcuda
