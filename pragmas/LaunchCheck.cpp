@@ -90,7 +90,11 @@ private:
     const auto *call = dyn_cast<CXXOperatorCallExpr>(base.IgnoreImplicit());
     if (isa<ArraySubscriptExpr>(base) || (call && call->getOperator() == OO_Subscript))
       return "; a section is written 'pointer[first : count]'";
-    return findMethod(base.getType(), "get") ? "; did you mean to call 'get()'?" : "";
+    if (findMethod(base.getType(), "get"))
+      return "; did you mean to call 'get()'?";
+    return base.isLValue() && base.getType()->isArithmeticType()
+               ? "; one variable is written '(&variable)[0 : 1]'"
+               : "";
   }
 
   std::string quoted(QualType type) const {

@@ -13,17 +13,19 @@ namespace {
 
 std::string pipelineName(size_t number) { return formatv("memcudaPipeline{0}", number); }
 
-/// The stand-ins have the numbers' own names, since other pragmas in the stage may use those.
+/// The stand-ins are plain variables with the numbers' own names, as OpenMP's pragmas need them.
 std::string borrow(ArrayRef<std::string> numbers) {
   if (numbers.empty())
     return "";
   std::string text;
   for (const std::string &name : numbers)
-    text += formatv(" {0}<decltype({1})> memcudaBorrowed_{1}({1});", abiName("Borrowed"), name);
+    text += formatv(" auto &memcudaHome_{0} = {0};", name);
   text += R"text( { _Pragma("GCC diagnostic push"))text"
           R"text( _Pragma("GCC diagnostic ignored \"-Wshadow\""))text";
   for (const std::string &name : numbers)
-    text += formatv(" auto &{0} = memcudaBorrowed_{0}.value;", name);
+    text += formatv(" auto {0} = memcudaHome_{0}; const {1}<decltype({0})> "
+                    "memcudaBorrowed_{0}({0}, memcudaHome_{0});",
+                    name, abiName("Borrowed"));
   return text + R"text( _Pragma("GCC diagnostic pop"))text";
 }
 
@@ -99,6 +101,8 @@ private:
     std::string ranges = rangesObject(directive, stream);
     for (const NamedObject &object : stage.shared)
       ranges += formatv(".naming({0}, {1})", object.text, object.isWritten);
+    for (const std::string &container : stage.resized)
+      ranges += formatv(".changing({0})", container);
 
     std::string shifts;
     std::set<unsigned> followed;

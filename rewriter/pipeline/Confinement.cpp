@@ -74,8 +74,7 @@ private:
           (!mayRepeat && isBefore(loop.statement->getEndLoc(), name->getBeginLoc())))
         return true;
       if (variable.getType()->isPointerType() && useOf(index, *name).kind != Use::Read)
-        return isInStage(*name) && !isa<UnaryOperator, BinaryOperator>(index.parentOf(*name)) &&
-               addUse(*name, std::nullopt);
+        return false;
       if (isInDirective(*name))
         return true;
       return isInStage(*name) ? addUse(*name, reach(*name))

@@ -7,6 +7,7 @@
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
+#include "clang/AST/StmtCXX.h"
 
 using namespace clang;
 
@@ -26,13 +27,33 @@ const FieldDecl *fieldOf(const Stmt *expression) {
 }
 
 /// From `object` through the members that the code selects, as far as they have addresses.
-const Expr &memberPath(const ProgramIndex &index, const Expr &object) {
-  const Stmt *parent = index.parentOf(withWrappers(index, object));
+const Expr *memberPath(const ProgramIndex &index, const Expr *object) {
+  const Stmt *parent = index.parentOf(withWrappers(index, *object));
   const FieldDecl *field = fieldOf(parent);
   if (!field || lacksAddress(*field) || field->getType()->isReferenceType() ||
       field->isAnonymousStructOrUnion())
     return object;
-  return memberPath(index, *cast<Expr>(parent));
+  return memberPath(index, cast<Expr>(parent));
+}
+
+/// The text is used outside the code, where that code's `using` lines do not hold.
+std::string textOf(const Expr &path, const ASTContext &context) {
+  struct Qualifier : PrinterHelper {
+    bool handledStmt(Stmt *part, raw_ostream &out) override {
+      const auto *name = dyn_cast<DeclRefExpr>(part);
+      if (!name || !name->getDecl()->getDeclContext()->getRedeclContext()->isFileContext() ||
+          name->getDecl()->isLocalExternDecl() || name->hasExplicitTemplateArgs())
+        return false;
+      PrintingPolicy policy = name->getDecl()->getASTContext().getPrintingPolicy();
+      policy.SuppressUnwrittenScope = true;
+      name->getDecl()->printQualifiedName(out << "::", policy);
+      return true;
+    }
+  } qualifier;
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  path.printPretty(stream, &qualifier, context.getPrintingPolicy());
+  return text;
 }
 
 /// Whether a library's function could reach the program's arrays through it.
@@ -64,6 +85,9 @@ public:
       return visitLambda(*lambda);
     if (const auto *declarations = dyn_cast<DeclStmt>(statement))
       declare(*declarations);
+    if (const auto *handler = dyn_cast<CXXCatchStmt>(statement);
+        handler && handler->getExceptionDecl())
+      declared.insert(handler->getExceptionDecl());
     if (isa<CXXDeleteExpr, AtomicExpr, AsmStmt, CXXDefaultArgExpr>(statement))
       giveUp(*statement, "this expression");
     if (expression)
@@ -75,10 +99,11 @@ public:
   HostTouches found;
 
 private:
+  /// A directive's operands stand left of commas, where Clang ignores them.
   bool isConstant(const Expr &expression) const {
-    return expression.isPRValue() && !expression.isInstantiationDependent() &&
-           !expression.getType().isNull() && expression.getType()->isScalarType() &&
-           expression.isEvaluatable(index.context());
+    return !splitAtComma(*expression.IgnoreImplicit()->IgnoreParens()) && expression.isPRValue() &&
+           !expression.isInstantiationDependent() && !expression.getType().isNull() &&
+           expression.getType()->isScalarType() && expression.isEvaluatable(index.context());
   }
 
   void declare(const DeclStmt &declarations) {
@@ -109,8 +134,6 @@ private:
     if (const VarDecl *variable = variableNamedBy(expression)) {
       if (!name || name->isNonOdrUse() == NOUR_None)
         addVariable(expression, *variable);
-    } else if (name && isa<BindingDecl>(name->getDecl())) {
-      addElement(expression);
     } else if (field && (member->isArrow() || field->getType()->isReferenceType())) {
       bool isOwn = isa<CXXThisExpr>(member->getBase()->IgnoreParenImpCasts()) &&
                    !field->getType()->isReferenceType() && !field->isAnonymousStructOrUnion();
@@ -120,7 +143,8 @@ private:
         addNamed(expression, nullptr);
       else
         addElement(expression);
-    } else if (dereferencedBy(expression) || (call && returnsElement(*call))) {
+    } else if (dereferencedBy(expression) || (call && returnsElement(*call)) ||
+               (name && isa<BindingDecl>(name->getDecl()))) {
       addElement(expression);
     } else if (call) {
       visitCall(*call);
@@ -133,30 +157,33 @@ private:
     const auto *owner = dyn_cast<FunctionDecl>(variable.getDeclContext());
     bool isInLambda = owner && variable.hasLocalStorage() && owner != home && home;
     if (declared.contains(&variable) || variable.getType().isConstQualified() ||
-        isFromLibrary(variable) || isDeviceVariable(variable) ||
+        isFromLibrary(variable) || isDeviceVariable(variable) || isFromPack(variable) ||
         (isInLambda && !owner->Encloses(home)))
       return;
     addNamed(name, &variable);
   }
 
   void addNamed(const Expr &root, const VarDecl *variable) {
-    const Expr &path = memberPath(index, root);
+    const Expr &path = *memberPath(index, &root);
     if (path.getType()->isArrayType() || path.getType()->isIncompleteType())
       return;
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    path.printPretty(stream, nullptr, index.context().getPrintingPolicy());
     Use use = useOf(index, path);
     // Unless it runs here, what is done through an address is an access of its own.
     if (!entersLambdas && (use.isLent || use.kind > Use::Write))
       return;
+    bool isContainer = holderOf(path.getType()) == Holder::Container;
     bool isWritten = use.kind != Use::Read && !path.getType().isConstQualified() &&
-                     !(use.kind == Use::Bound && holderOf(path.getType()) == Holder::Container);
-    found.variables.push_back({variable, {std::move(text), isWritten}});
+                     !(use.kind == Use::Bound && isContainer);
+    std::optional<Call> call = callTaking(index, path);
+    found.variables.push_back(
+        {.declaration = variable,
+         .object = {textOf(path, index.context()), isWritten},
+         .isResized = isWritten && isContainer && !containerElement(path.getType()).isNull(),
+         .isPassedOn = !call || !isFromLibrary(*call->callee)});
   }
 
   void addElement(const Expr &root) {
-    const Expr &path = memberPath(index, root);
+    const Expr &path = *memberPath(index, &root);
     if (!path.getType()->isObjectType() || path.getType()->isArrayType() || !path.isLValue())
       return;
     if (Use use = useOf(index, path); !use.isLent && use.kind <= Use::Write)

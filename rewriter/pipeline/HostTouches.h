@@ -17,6 +17,10 @@ struct HostTouches {
     /// Null for a member of `*this`.
     const clang::ValueDecl *declaration;
     NamedObject object;
+    /// It is a container, and may be resized or get other memory.
+    bool isResized = false;
+    /// That is only because a function of the program's takes it by reference.
+    bool isPassedOn = false;
   };
 
   /// Without arrays, constants, the library's variables, and those that the code itself declares.

@@ -1,6 +1,7 @@
 #include "rewriter/pipeline/LoopVariables.h"
 
 #include "rewriter/pipeline/Uses.h"
+#include "rewriter/sites/Expressions.h"
 #include "rewriter/sites/Library.h"
 
 #include "clang/AST/ASTContext.h"
@@ -34,6 +35,14 @@ bool holdsArray(QualType type) {
          (holder == Holder::Container && !isString(type));
 }
 
+/// Whether its elements stay as they are when its iterator moves on, unlike a stream's.
+bool hasLastingElements(const CXXForRangeStmt &loop) {
+  QualType type = loop.getRangeInit()->getType();
+  const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  return !record || record->isInStdNamespace() || !containerElement(type).isNull() ||
+         (isFromLibrary(*record) && loop.getLoopVariable()->getType()->isArithmeticType());
+}
+
 } // namespace
 
 LoopVariables::LoopVariables(const ProgramIndex &index, const Loop &loop)
@@ -61,12 +70,13 @@ bool LoopVariables::isCopyable(const VarDecl &variable) const {
 bool LoopVariables::escapes(const VarDecl &variable) const {
   return llvm::any_of(index.usesOf(variable), [&](const Expr *name) {
     Use::Kind kind = useOf(index, *name).kind;
-    return kind == Use::Escape ||
-           (kind == Use::Bound && !loop.stageAround(index, *name) &&
-            !isa<LambdaExpr>(index.parentOf(*name))) ||
-           (kind == Use::Bound && !loop.stageAround(index, *name) &&
-            llvm::none_of(loop.launches,
-                          [&](const Stmt *launch) { return index.encloses(*launch, *name); }));
+    if (kind == Use::Escape || loop.stageAround(index, *name))
+      return kind == Use::Escape;
+    if (kind != Use::Bound)
+      return !isOfLoop(variable) && mayBeKept(index, *name);
+    return !isa<LambdaExpr>(index.parentOf(*name)) ||
+           llvm::none_of(loop.launches,
+                         [&](const Stmt *launch) { return index.encloses(*launch, *name); });
   });
 }
 
@@ -80,6 +90,10 @@ bool LoopVariables::isWrittenIn(const VarDecl &variable, const Stmt &code) const
 }
 
 std::optional<Reason> LoopVariables::findShortLived() const {
+  if (const auto *range = dyn_cast<CXXForRangeStmt>(loop.statement);
+      range && !hasLastingElements(*range))
+    return Reason{range->getRangeInit()->getBeginLoc(),
+                  "the range's elements may not outlast their iteration"};
   for (const VarDecl *variable : ofLoop) {
     QualType type = variable->getType();
     std::string name = variable->isImplicit() ? "the range" : quoted(*variable);
@@ -149,7 +163,13 @@ std::optional<Reason> LoopVariables::findTie(const ResidencyStatement &stage) co
     if (!isCopyable(*variable))
       return Reason{variable->getLocation(), "it uses the loop's " + quoted(*variable)};
   }
-  return findTieIn(*stage.body, 0);
+  std::optional<Reason> reason;
+  forEachPart(stage.operands, [&](const Stmt &part) {
+    const VarDecl *variable = isa<Expr>(part) ? variableNamedBy(cast<Expr>(part)) : nullptr;
+    if (variable && isDeviceVariable(*variable))
+      reason = {part.getBeginLoc(), "it names the GPU's " + quoted(*variable)};
+  });
+  return reason ? reason : findTieIn(*stage.body, 0);
 }
 
 bool LoopVariables::isPrivate(const ValueDecl *declaration) const {
@@ -166,7 +186,7 @@ void LoopVariables::capture(const ResidencyStatement &stage, StageFacts &facts) 
   for (const ValueDecl *named : outerVariablesOf(*stage.body, index.context())) {
     const auto &variable = *cast<VarDecl>(named);
     QualType type = variable.getType();
-    if (!variable.hasLocalStorage() || variable.isParameterPack() || !isCopyable(variable))
+    if (!variable.hasLocalStorage() || isFromPack(variable) || !isCopyable(variable))
       continue;
     if (isPrivate(&variable) || type.isConstQualified())
       facts.captures.push_back(variable.getNameAsString());

@@ -38,6 +38,8 @@ struct StageFacts {
   std::vector<std::string> borrowed;
   /// Those that other actors may use too.
   std::vector<NamedObject> shared;
+  /// The containers that it may resize, if it is not deferred.
+  std::vector<std::string> resized;
   /// All of its uses of the buffers that it follows to their copies.
   std::vector<BufferUse> uses;
 

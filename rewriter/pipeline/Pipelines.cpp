@@ -80,11 +80,43 @@ private:
     return objects;
   }
 
+  bool mentions(const Stmt *code, const std::string &object) const {
+    return llvm::any_of(
+        findTouches(index, *code, /*runHere=*/true).variables,
+        [&](const HostTouches::Variable &each) { return each.object.text == object; });
+  }
+
+  /// The buffers and launches' arrays whose containers a stage may resize or swap. Passing one on
+  /// does not count if the stage promises that it only reads.
+  std::vector<std::string> findResized(const ResidencyStatement &stage) const {
+    auto onlyReads = [&](StringRef container) {
+      container.consume_front("this->");
+      return llvm::any_of(stage.directive->sections, [&](const Section &each) {
+        return each.intent == Intent::In &&
+               StringRef(each.text).split('[').first.trim() == container;
+      });
+    };
+    std::vector<std::string> containers;
+    for (const auto &variable : findTouches(index, *stage.body, /*runHere=*/true).variables) {
+      const std::string &text = variable.object.text;
+      auto uses = [&](const Stmt *code) { return mentions(code, text); };
+      if (variable.isResized && !(variable.isPassedOn && onlyReads(text)) &&
+          !llvm::is_contained(containers, text) &&
+          (uses(loop.pipeline.operands) || llvm::any_of(loop.launches, uses)))
+        containers.push_back(text);
+    }
+    return containers;
+  }
+
   void planStages() {
     for (auto [number, stage, result] : llvm::enumerate(loop.stages, facts.stages)) {
+      result.resized = findResized(stage);
       if (number == 0 && loop.beginsWithStage)
         continue;
-      if (std::optional<Reason> tie = variables.findTie(stage)) {
+      std::optional<Reason> tie = variables.findTie(stage);
+      if (!tie && !result.resized.empty())
+        tie = {stage.body->getBeginLoc(), "it may resize '" + result.resized.front() + "'"};
+      if (tie) {
         remark(nameOf(stage) + " holds up the loop's own thread", *tie);
         continue;
       }
@@ -116,7 +148,8 @@ private:
     if (!confinement || (confinement->block && !canEdit(confinement->block->range))) {
       if (!loop.stages.empty())
         remarks.push_back("a stage that uses '" + name + "' copies it, because that is no local " +
-                          "array, vector or heap block whose address stays in sight");
+                          "array, vector or heap block whose address stays in sight; stages that "
+                          "copy it take turns");
       return;
     }
     facts.owners.push_back(confinement->owner);

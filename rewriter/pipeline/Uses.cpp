@@ -1,5 +1,6 @@
 #include "rewriter/pipeline/Uses.h"
 
+#include "rewriter/sites/Expressions.h"
 #include "rewriter/sites/Library.h"
 #include "rewriter/sites/Places.h"
 
@@ -49,7 +50,94 @@ Use useOfAddress(const ProgramIndex &index, const Expr &address) {
   return byConstness(pointer.getType()->getPointeeType(), /*isLent=*/true);
 }
 
+/// Follows an address into the functions whose code is known.
+class Keepers {
+public:
+  explicit Keepers(const ProgramIndex &index) : index(index) {}
+
+  bool mayKeep(const Expr &lvalue) {
+    const Expr &part = selectedPart(index, lvalue);
+    if (const Expr *address = addressTaken(index, part))
+      return mayKeepPointer(*address);
+    return isGivenToKeeper(withWrappers(index, part));
+  }
+
+private:
+  bool mayKeepOrLose(const Expr &lvalue) {
+    return useOf(index, lvalue).kind > Use::Write || mayKeep(lvalue);
+  }
+
+  bool mayKeepPointer(const Expr &value) {
+    const Expr &pointer = derivedPointer(index, value);
+    const auto *user = dyn_cast_or_null<Expr>(index.parentOf(pointer));
+    if (isa_and_nonnull<CallExpr>(user) || callTaking(index, pointer))
+      return isGivenToKeeper(pointer);
+    if (user && (dereferencedBy(*user) || isa<MemberExpr>(user)))
+      return mayKeepOrLose(*user);
+    return !user || !user->getType()->isBooleanType();
+  }
+
+  bool isGivenToKeeper(const Expr &value) {
+    std::optional<Call> call = callTaking(index, value);
+    if (!call)
+      return isa_and_nonnull<CallExpr>(index.parentOf(value));
+    const FunctionDecl &callee = *call->callee;
+    if (callee.isTrivial() || !followed.insert(&value).second)
+      return false;
+    // A library keeps an address in the object that it makes, as `std::ref` does.
+    if (isFromLibrary(callee))
+      return call->expression->isPRValue() && call->expression->getType()->isRecordType() &&
+             holderOf(call->expression->getType()) != Holder::Container;
+    const FunctionDecl *definition = callee.getDefinition();
+    if (!definition || !index.knowsCodeOf(*definition))
+      return true;
+    if (call->object == &value)
+      return keepsThis(*definition);
+    const auto *parameter = llvm::find_if(definition->parameters(), [&](const ParmVarDecl *each) {
+      return call->argumentFor(*each) == &value;
+    });
+    return parameter == definition->param_end() || keeps(**parameter);
+  }
+
+  bool keeps(const ParmVarDecl &parameter) {
+    return llvm::any_of(index.usesOf(parameter), [&](const Expr *name) {
+      return parameter.getType()->isReferenceType() ? mayKeepOrLose(*name) : mayKeepPointer(*name);
+    });
+  }
+
+  bool keepsThis(const FunctionDecl &method) {
+    bool keeps = false;
+    forEachPart(method.getBody(), [&](const Stmt &part) {
+      keeps = keeps || (isa<CXXThisExpr>(part) && mayKeepPointer(cast<Expr>(part)));
+    });
+    return keeps;
+  }
+
+  const ProgramIndex &index;
+  llvm::DenseSet<const Expr *> followed;
+};
+
 } // namespace
+
+std::optional<Call> callTaking(const ProgramIndex &index, const Expr &value) {
+  const Stmt *user = index.parentOf(withWrappers(index, value));
+  if (const auto *member = dyn_cast_or_null<MemberExpr>(user))
+    user = isa<CXXMethodDecl>(member->getMemberDecl()) ? index.parentOf(*user) : nullptr;
+  return user ? asCall(*user) : std::nullopt;
+}
+
+bool mayBeKept(const ProgramIndex &index, const Expr &lvalue) {
+  return Keepers(index).mayKeep(lvalue);
+}
+
+bool isFromPack(const VarDecl &variable) {
+  const auto *function = dyn_cast<FunctionDecl>(variable.getDeclContext());
+  const FunctionDecl *pattern = function ? function->getTemplateInstantiationPattern() : nullptr;
+  return pattern && llvm::any_of(pattern->parameters(), [&](const ParmVarDecl *parameter) {
+           return parameter->isParameterPack() &&
+                  parameter->getLocation() == variable.getLocation();
+         });
+}
 
 const Expr &derivedPointer(const ProgramIndex &index, const Expr &pointer) {
   const auto *parent = dyn_cast_or_null<Expr>(index.parentOf(pointer));

@@ -24,6 +24,15 @@ struct Use {
 /// A member or an array's element counts as a use of the whole.
 Use useOf(const ProgramIndex &index, const clang::Expr &lvalue);
 
+/// The call that has `value` as its object or an argument.
+std::optional<Call> callTaking(const ProgramIndex &index, const clang::Expr &value);
+
+/// Whether a function that is given `lvalue` or its address might store that address.
+bool mayBeKept(const ProgramIndex &index, const clang::Expr &lvalue);
+
+/// Whether it is one of the parameters that a pack has become.
+bool isFromPack(const clang::VarDecl &variable);
+
 /// The outermost expression that only converts `pointer`, or adds to it.
 const clang::Expr &derivedPointer(const ProgramIndex &index, const clang::Expr &pointer);
 

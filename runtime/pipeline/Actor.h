@@ -35,6 +35,7 @@ struct Actor {
 
   /// A running mean, which the stage's own thread writes.
   std::atomic<double> seconds = 0;
+  bool callsCuda = false;
   std::optional<tasks::StageThread> thread;
 };
 

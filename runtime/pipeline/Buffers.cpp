@@ -116,6 +116,17 @@ void Buffers::freeze(const ByteSet &bytes) {
       freeze(buffer);
 }
 
+void Buffers::abandon(ByteRange bytes) {
+  for (Buffer &buffer : buffers) {
+    if (intersect(buffer.range, bytes).empty())
+      continue;
+    own -= buffer.range;
+    buffer.range = {};
+    buffer.isFrozen = true;
+    buffer.rotation = buffer.current = 0;
+  }
+}
+
 void Buffers::beforeReading(const ByteSet &bytes) {
   for (Buffer &buffer : buffers)
     for (size_t index = 0; index < buffer.copies.size() && !buffer.isFrozen; ++index)

@@ -59,6 +59,8 @@ public:
 
   /// Freezes those that share a byte with `bytes`.
   void freeze(const ByteSet &bytes);
+  /// Those that share a byte with `bytes` are no buffers any more. Their copies are not read.
+  void abandon(ByteRange bytes);
   /// Freezes those in which `bytes` were last written by an earlier iteration.
   void beforeReading(const ByteSet &bytes);
   void afterWriting(const ByteSet &bytes, const ByteSet &sure);

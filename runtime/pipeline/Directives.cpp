@@ -26,7 +26,7 @@ struct PipelineState {
 
 struct StageState {
   PipelineState &pipeline;
-  const RangeList sections;
+  RangeList sections;
   const int exceptions = std::uncaught_exceptions();
   std::optional<pipeline::Pipeline::Visit> visit;
   std::optional<tasks::Occupation> ordinaryLaunches;
@@ -58,8 +58,7 @@ void reportingAtEnd(const Site &site, int exceptions, const std::function<void()
 void updateSections(const RangeList &sections, Role role) {
   Ranges ranges(sections.site);
   for (RangeList::Named named : sections.ranges) {
-    bool writes = named.role == Role::Out || named.role == Role::InOut;
-    if (!writes && (named.role != Role::In || role == Role::Device))
+    if (role == Role::Device && (named.role == Role::In || named.role == Role::NamedInput))
       continue;
     named.role = role;
     ranges.list->ranges.push_back(named);
@@ -134,7 +133,7 @@ void Pipeline::settle() {
 
 void Pipeline::submit(Ranges &sections, Closure closure) {
   std::shared_ptr<void> body(closure.body, closure.destroy);
-  if (!state->overlapped) {
+  if (!state->overlapped || !state->overlapped->mayDefer(sections.list->site)) {
     Stage stage(*this, sections);
     return closure.run(body.get(), stage.moves);
   }
@@ -146,12 +145,14 @@ void Pipeline::submit(Ranges &sections, Closure closure) {
 }
 
 Stage::Stage(Pipeline &pipeline, Ranges &sections) : moves{nullptr}, state(nullptr) {
-  std::unique_ptr<StageState> made(new StageState{*pipeline.state, std::move(*sections.list)});
+  auto made = std::make_unique<StageState>(*pipeline.state, std::move(*sections.list));
   reporting(made->sections.site, [&] {
     if (std::optional<pipeline::Pipeline> &overlapped = made->pipeline.overlapped) {
       trace::Statement statement(made->sections.site);
+      pipeline::coverResizables(made->sections, overlapped->buffers.bytes());
       moves = {made->visit.emplace(overlapped->enter(made->sections)).plan.distances.data()};
     } else {
+      pipeline::coverResizables(made->sections, {});
       updateSections(made->sections, Role::Host);
       made->ordinaryLaunches.emplace(tasks::Occupation::Aside());
     }
@@ -164,7 +165,7 @@ Stage::~Stage() noexcept(false) {
   reportingAtEnd(state->sections.site, state->exceptions, [&] {
     state->ordinaryLaunches.reset();
     if (state->visit)
-      state->pipeline.overlapped->leave(*state->visit);
+      state->pipeline.overlapped->leave(*state->visit, state->sections);
     else
       updateSections(state->sections, Role::Device);
   });
@@ -176,6 +177,16 @@ Ranges &Ranges::variable(const volatile void *begin, Size bytes, bool isWritten)
                           "",
                           first,
                           {first, first + static_cast<Address>(bytes)}});
+  return *this;
+}
+
+Ranges &Ranges::resizable(Owner container, Size capacityBytes, bool isEvident) {
+  Extent extent = container.measure(container.object);
+  Address first = addressOf(extent.begin);
+  list->resizables.push_back({container,
+                              {first, first + static_cast<Address>(extent.bytes)},
+                              {first, first + static_cast<Address>(capacityBytes)},
+                              isEvident});
   return *this;
 }
 

@@ -68,7 +68,8 @@ void Pipeline::reclaim(const ByteSet &bytes) {
 
 void Pipeline::iterate() {
   flush();
-  if (++iteration == warmUp || iteration == 0)
+  ++iteration;
+  if (iteration == warmUp || iteration == 0)
     steadySince = secondsNow();
   if (Balance::isDue(iteration) && balance.update(actors, buffers, region.gpu()))
     region.setTransient(buffers.movedBytes());
@@ -114,6 +115,11 @@ void Pipeline::launch(const abi::Clauses &clauses, KernelCall call, SiteRecord &
   fusion.add(std::move(task));
 }
 
+bool Pipeline::mayDefer(const abi::Site &stage) {
+  const Actor &actor = actorAt(recordOfDirective(stage));
+  return actor.latest && !actor.callsCuda;
+}
+
 void Pipeline::defer(const abi::RangeList &sections, std::function<void(const abi::Moves &)> body) {
   flush();
   stopIfHalted();
@@ -147,10 +153,20 @@ Pipeline::Visit Pipeline::enter(const abi::RangeList &sections) {
   residency::UsingStay stay(&region.stay());
   residency::HostWork work(plan.what->effects.needed, plan.what->written);
   plan.begin();
-  return {std::move(plan), std::move(work)};
+  return {std::move(plan), std::move(work), actor, region.interruptions};
 }
 
-void Pipeline::leave(Visit &visit) {
+void Pipeline::leave(Visit &visit, const abi::RangeList &sections) {
+  visit.actor.callsCuda = visit.actor.callsCuda || region.interruptions != visit.interruptions;
+  for (const abi::RangeList::Resizable &before : sections.resizables) {
+    abi::Extent now = before.container.measure(before.container.object);
+    if (addressOf(now.begin) == before.elements.begin ||
+        !buffers.bytes().intersects(before.capacity))
+      continue;
+    visit.plan.forget(before.capacity);
+    buffers.abandon(before.capacity);
+    region.setTransient(buffers.movedBytes());
+  }
   visit.plan.end();
   visit.work.finish();
 }

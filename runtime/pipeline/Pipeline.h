@@ -18,16 +18,20 @@ public:
 
   void iterate();
   void launch(const abi::Clauses &clauses, KernelCall call, SiteRecord &site);
+  /// A stage's first run shows whether it calls CUDA, which is only ordered on this thread.
+  bool mayDefer(const abi::Site &stage);
   void defer(const abi::RangeList &sections, std::function<void(const abi::Moves &)> body);
 
   /// A stage that this thread runs.
   struct Visit {
     StagePlan plan;
     residency::HostWork work;
+    Actor &actor;
+    uint64_t interruptions;
   };
   /// Returns when its statement may run.
   Visit enter(const abi::RangeList &sections);
-  void leave(Visit &visit);
+  void leave(Visit &visit, const abi::RangeList &sections);
 
   void touch(ByteRange bytes, bool writes);
   void settle();

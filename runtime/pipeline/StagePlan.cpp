@@ -18,7 +18,10 @@ Description describe(const abi::RangeList &sections, const ByteSet &buffers) {
     bool writes = named.role != Role::In && named.role != Role::NamedInput;
     ByteSet &order = writes ? what.order.writes : what.order.reads;
     if (named.role == Role::NamedInput || named.role == Role::NamedOutput) {
-      order |= named.bytes - buffers;
+      ByteSet variable = named.bytes - buffers;
+      order |= variable;
+      what.effects.needed |= variable;
+      what.written |= writes ? variable : ByteSet();
       continue;
     }
     order |= hull(named.bytes, named.elsewhere);
@@ -39,6 +42,22 @@ ByteRange tokenOf(const Actor &actor) {
 }
 
 } // namespace
+
+void coverResizables(abi::RangeList &sections, const ByteSet &buffers) {
+  for (const abi::RangeList::Resizable &resizable : sections.resizables) {
+    ByteSet unnamed = buffers & resizable.elements;
+    for (abi::RangeList::Named &named : sections.ranges) {
+      unnamed -= named.bytes;
+      bool isOutput = named.role == Role::Out || named.role == Role::InOut;
+      if (isOutput && named.base == resizable.elements.begin &&
+          named.bytes.size() == resizable.elements.size())
+        named.bytes = resizable.capacity;
+    }
+    // A swap takes a buffer's contents with it, so they must be in its own memory.
+    for (ByteRange range : resizable.isEvident ? unnamed : ByteSet())
+      sections.ranges.push_back({Role::InOut, "", range.begin, range});
+  }
+}
 
 StagePlan::StagePlan(const abi::RangeList &sections, Actor &actor, Buffers &buffers)
     : actor(&actor) {
@@ -71,6 +90,11 @@ void StagePlan::begin() {
   span = trace::isOn() ? std::make_shared<trace::Span>(trace::Activity::Stage) : nullptr;
   for (const Errand &errand : errands)
     copyBetween(errand.in, errand.distance, 0);
+}
+
+void StagePlan::forget(ByteRange bytes) {
+  for (Errand &errand : errands)
+    errand.out -= bytes;
 }
 
 void StagePlan::end() {

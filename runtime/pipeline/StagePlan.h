@@ -5,6 +5,9 @@
 
 namespace memcuda::pipeline {
 
+/// Makes the sections of a stage that runs where it stands cover its containers, however they grow.
+void coverResizables(abi::RangeList &sections, const ByteSet &buffers);
+
 /// A stage that follows a buffer works on the iteration's copy. Any other works on the program's
 /// own memory, and its sections are carried to and from the copy.
 class StagePlan {
@@ -15,6 +18,8 @@ public:
   /// On the stage's thread, around its statement.
   void begin();
   void end();
+  /// Before `end`: the statement may have freed these bytes.
+  void forget(ByteRange bytes);
 
   /// In moved addresses.
   std::shared_ptr<const tasks::Description> what;

@@ -25,12 +25,22 @@ struct RangeList {
     ByteRange elsewhere;
   };
 
+  /// A container that a stage may resize, as it is before the stage.
+  struct Resizable {
+    Owner container;
+    ByteRange elements;
+    ByteRange capacity;
+    /// The statement itself may change it, with or without a section.
+    bool isEvident;
+  };
+
   ByteSet bytesWith(Role role) const;
 
   Site site;
   std::vector<Named> ranges;
   /// For `stage`: the buffers whose copies its statement can work on.
   std::vector<size_t> followed;
+  std::vector<Resizable> resizables;
   Afterwards afterwards = Afterwards::HostMayRead;
   /// For `use_device`: the memory that it gives addresses in.
   unsigned gpu = 0;

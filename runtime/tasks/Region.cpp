@@ -181,6 +181,7 @@ void Region::giveAllBack() {
 }
 
 void Region::releaseAll() {
+  ++interruptions;
   Driver::Turn turn(driver);
   turn.awaitAll();
   giveAllBack();
@@ -196,6 +197,7 @@ void Region::reportFailuresIn(const ByteSet &bytes) {
 }
 
 void Region::yieldToProgram() {
+  ++interruptions;
   Driver::Turn turn(driver);
   turn.awaitAll();
   dispatcher.leaveGpu();

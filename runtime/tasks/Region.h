@@ -47,6 +47,8 @@ public:
   const abi::RangeList identity;
   /// How many statements inside it are open.
   unsigned depth = 0;
+  /// How often it has had to wait for all its tasks, because of the program's other work.
+  uint64_t interruptions = 0;
   /// That of the pipeline in whose stage it stands.
   Region *const outer = residency::thisThread.tasks;
 

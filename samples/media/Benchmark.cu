@@ -65,7 +65,8 @@ public:
       Expert<Program>(program).run(read, write);
     else
       program.run(read, write);
-    return static_cast<double>(frames - frames / 4) / (end - start);
+    size_t timed = frames - frames / 4;
+    return static_cast<double>(timed) / (end - start);
   }
 
   std::vector<typename Program::Out> results;

@@ -12,9 +12,10 @@ static __global__ void transformRows(const uint8_t *picture, const float *basis,
   int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
   if (x >= width || y >= height)
     return;
+  const uint8_t *row = &picture[y * width + x / 8 * 8];
   float sum = 0;
   for (int k = 0; k < 8; ++k)
-    sum += basis[x % 8 * 8 + k] * static_cast<float>(picture[y * width + x / 8 * 8 + k] - 128);
+    sum += basis[x % 8 * 8 + k] * static_cast<float>(row[k] - 128);
   rows[y * width + x] = sum;
 }
 
@@ -84,8 +85,11 @@ struct DctCoder {
     for (;;) {
       size_t got = 0;
 #pragma memcuda stage out(picture)
-      if ((got = read(picture.data())) == 0)
-        break;
+      {
+        got = read(picture.data());
+        if (got == 0)
+          break;
+      }
 #pragma memcuda launch tune
       transformRows<<<tiles, tile>>>(picture.data(), basis.data(), rows.data(), width, height);
 #pragma memcuda launch tune

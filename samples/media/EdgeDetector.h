@@ -71,8 +71,11 @@ struct EdgeDetector {
     for (;;) {
       size_t got = 0;
 #pragma memcuda stage out(picture)
-      if ((got = read(picture.data())) == 0)
-        break;
+      {
+        got = read(picture.data());
+        if (got == 0)
+          break;
+      }
 #pragma memcuda launch tune
       blur<<<tiles, tile>>>(picture.data(), smooth.data(), width, height);
 #pragma memcuda launch tune

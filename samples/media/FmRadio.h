@@ -79,8 +79,11 @@ struct FmRadio {
     for (;;) {
       size_t got = 0;
 #pragma memcuda stage out(signal)
-      if ((got = read(signal.data())) == 0)
-        break;
+      {
+        got = read(signal.data());
+        if (got == 0)
+          break;
+      }
 #pragma memcuda launch tune
       prependHistory<<<blocksFor(received), 256>>>(history.data(), signal.data(), joined.data(),
                                                    radioHistory, received);

@@ -75,8 +75,11 @@ struct MotionEstimator {
     for (;;) {
       size_t got = 0;
 #pragma memcuda stage out(picture)
-      if ((got = read(picture.data())) == 0)
-        break;
+      {
+        got = read(picture.data());
+        if (got == 0)
+          break;
+      }
 #pragma memcuda launch
       compareBlocks<<<tiles, 96>>>(picture.data(), previous.data(), differences.data(), width,
                                    height);

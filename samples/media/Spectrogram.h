@@ -68,8 +68,11 @@ struct Spectrogram {
     for (;;) {
       size_t got = 0;
 #pragma memcuda stage out(sound)
-      if ((got = read(sound.data())) == 0)
-        break;
+      {
+        got = read(sound.data());
+        if (got == 0)
+          break;
+      }
 #pragma memcuda launch tune
       prependHistory<<<blocksFor(samples), 256>>>(history.data(), sound.data(), joined.data(), hop,
                                                   samples);

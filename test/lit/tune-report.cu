@@ -31,7 +31,7 @@ __global__ void shares(int *p) {
 int main() {
   std::vector<int> v(n);
   int *p = v.data();
-#define TUNED(kernel, clauses) _Pragma(#clauses) kernel<<<n / 64, 64>>>(p)
+#define TUNED(kernel, clauses) _Pragma(#clauses) (kernel)<<<n / 64, 64>>>(p)
   for (int round = 0; round < 10; ++round) {
     TUNED(plain, memcuda launch tune);        // CHECK: tuned: yes
     TUNED(inParts, memcuda launch tune);      // CHECK: tuned: yes

@@ -268,7 +268,7 @@ static void membersTemplatesAndLambdas() {
   int sum = 0;
   auto play = [&](auto count) {
 #pragma memcuda pipeline buffer(result)
-    for (auto frame = count - count; frame < count; ++frame) {
+    for (decltype(count) frame = 0; frame < count; ++frame) {
 #pragma memcuda launch
       add<<<n / 256, 256>>>(zeroes.data(), result.data(), frame);
 #pragma memcuda stage in(result)

@@ -46,6 +46,8 @@ struct Point {
   std::string text() const { return " " + fixedText(x, 1) + " " + fixedText(y, 1); }
 };
 
+std::string line(Point from, Point to) { return from.text() + " L" + to.text(); }
+
 class FlowChart {
 public:
   FlowChart(const Dataflow &flow, const Shares &shares)
@@ -105,18 +107,18 @@ private:
     // The host's memory lies to the left.
     auto sideOf = [&](ActorIndex actor, double down) {
       const Point side = centreOf(actor).moved(-boxWidth / 2, down);
-      return std::pair(side.text(), Point{cpuCentre - bandWidth / 2, side.y}.text());
+      return std::pair(side, Point{cpuCentre - bandWidth / 2, side.y});
     };
     std::string text;
     if (edge.to.empty()) {
       const auto [side, memory] = sideOf(*edge.from, 10);
-      text += arrow(side + " L" + memory, shares[*edge.from] < 1);
+      text += arrow(line(side, memory), shares[*edge.from] < 1);
     }
     for (const ActorIndex reader : edge.to) {
       const auto [side, memory] = sideOf(reader, -10);
       text += edge.from
                   ? arrow(routeBetween(*edge.from, reader), shares[*edge.from] != shares[reader])
-                  : arrow(memory + " L" + side, shares[reader] < 1);
+                  : arrow(line(memory, side), shares[reader] < 1);
     }
     return text;
   }

@@ -107,17 +107,16 @@ private:
   StageState *state;
 };
 
-/// Stands in for a number while a deferred stage updates it, so that it can stay in a register.
+/// A deferred stage updates a copy of a number, which can stay in a register. This writes it back.
 template <class Number> class Borrowed {
 public:
-  explicit Borrowed(Number &number) : value(number), home(number) {}
+  Borrowed(const Number &value, Number &home) : value(value), home(home) {}
   ~Borrowed() { home = value; }
   Borrowed(const Borrowed &) = delete;
   Borrowed &operator=(const Borrowed &) = delete;
 
-  Number value;
-
 private:
+  const Number &value;
   Number &home;
 };
 

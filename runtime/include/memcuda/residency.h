@@ -60,10 +60,12 @@ public:
 
   template <class Base>
   Ranges &add(Role role, const char *text, Base &&base, Integer first, Integer count) {
+    noteOutput(role, static_cast<Base &&>(base), 0);
     return section(role, text, abi::sectionOf(base, first, count));
   }
   /// A `whole` is an array, a container or a Rest.
   template <class Whole> Ranges &add(Role role, const char *text, Whole &&whole) {
+    noteOutput(role, static_cast<Whole &&>(whole), 0);
     return addWhole(role, text, whole);
   }
   /// For a pointer that stands alone, where it may mean the kept range that it points into: in
@@ -74,6 +76,11 @@ public:
   template <class Object> Ranges &naming(Object &object, bool isWritten) {
     return variable(__builtin_addressof(object), sizeof object, isWritten);
   }
+  /// For a stage: its statement may resize this container, or give it other memory.
+  template <class Container> Ranges &changing(Container &container) {
+    return resizable(abi::ownerOf(container), container.capacity() * sizeof *container.data(),
+                     true);
+  }
   /// For a stage: its statement adds the Moves of that buffer to each of its addresses.
   Ranges &following(unsigned buffer);
 
@@ -81,6 +88,15 @@ public:
 
 private:
   Ranges &variable(const volatile void *begin, Size bytes, bool isWritten);
+  Ranges &resizable(Owner container, Size capacityBytes, bool isEvident);
+  /// A stage's callees may do the same to a container in its sections.
+  template <class Container>
+  auto noteOutput(Role role, Container &container, int)
+      -> decltype(container.capacity(), container.clear(), void()) {
+    if (role == Role::Out || role == Role::InOut)
+      resizable(abi::ownerOf(container), container.capacity() * sizeof *container.data(), false);
+  }
+  template <class Other> void noteOutput(Role, const Other &, long) {}
   /// In `unmap` and `use_device`, an allocation that is only partly kept means that part.
   Ranges &allocation(Role role, const char *text, Section rest);
 
