@@ -165,7 +165,10 @@ private:
 
   void addNamed(const Expr &root, const VarDecl *variable) {
     const Expr &path = *memberPath(index, &root);
-    if (path.getType()->isArrayType() || path.getType()->isIncompleteType())
+    if (path.getType()->isIncompleteType())
+      return;
+    addArray(path);
+    if (path.getType()->isArrayType())
       return;
     Use use = useOf(index, path);
     // Unless it runs here, what is done through an address is an access of its own.
@@ -180,6 +183,24 @@ private:
          .object = {textOf(path, index.context()), isWritten},
          .isResized = isWritten && isContainer && !containerElement(path.getType()).isNull(),
          .isPassedOn = !call || !isFromLibrary(*call->callee)});
+  }
+
+  void addArray(const Expr &path) {
+    bool isWritten = false;
+    if (path.getType()->isConstantArrayType()) {
+      isWritten = useOf(index, path).kind == Use::Write;
+    } else if (holderOf(path.getType()) == Holder::Container) {
+      std::optional<Call> call = callTaking(index, path);
+      if (call && callsLibrary(*call, {"size", "length", "empty"}))
+        return;
+      if (call && returnsElement(*call))
+        isWritten = useOf(index, *call->expression).kind == Use::Write;
+      else if (call && callsLibrary(*call, {"data"}))
+        isWritten = useOfAddress(index, *call->expression).kind == Use::Write;
+    } else {
+      return;
+    }
+    found.arrays.push_back({textOf(path, index.context()), isWritten});
   }
 
   void addElement(const Expr &root) {

@@ -25,6 +25,8 @@ struct HostTouches {
 
   /// Without arrays, constants, the library's variables, and those that the code itself declares.
   std::vector<Variable> variables;
+  /// The arrays and containers whose elements it uses by their names.
+  std::vector<NamedObject> arrays;
   /// What it reaches through a pointer or an index.
   std::vector<TouchedElement> elements;
   /// If it may touch anything else.

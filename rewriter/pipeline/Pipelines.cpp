@@ -34,6 +34,16 @@ void addOnce(std::vector<NamedObject> &objects, const NamedObject &object) {
     known->isWritten = known->isWritten || object.isWritten;
 }
 
+const Section *sectionOn(const ResidencyStatement &statement, StringRef array) {
+  array.consume_front("this->");
+  array.consume_front("::");
+  const std::vector<Section> &sections = statement.directive->sections;
+  auto found = llvm::find_if(sections, [&](const Section &each) {
+    return StringRef(each.text).split('[').first.trim() == array;
+  });
+  return found == sections.end() ? nullptr : &*found;
+}
+
 /// For one instantiation.
 class Planner {
 public:
@@ -89,18 +99,13 @@ private:
   /// The buffers and launches' arrays whose containers a stage may resize or swap. Passing one on
   /// does not count if the stage promises that it only reads.
   std::vector<std::string> findResized(const ResidencyStatement &stage) const {
-    auto onlyReads = [&](StringRef container) {
-      container.consume_front("this->");
-      return llvm::any_of(stage.directive->sections, [&](const Section &each) {
-        return each.intent == Intent::In &&
-               StringRef(each.text).split('[').first.trim() == container;
-      });
-    };
     std::vector<std::string> containers;
     for (const auto &variable : findTouches(index, *stage.body, /*runHere=*/true).variables) {
       const std::string &text = variable.object.text;
+      const Section *section = sectionOn(stage, text);
+      bool onlyReads = section && section->intent == Intent::In;
       auto uses = [&](const Stmt *code) { return mentions(code, text); };
-      if (variable.isResized && !(variable.isPassedOn && onlyReads(text)) &&
+      if (variable.isResized && !(variable.isPassedOn && onlyReads) &&
           !llvm::is_contained(containers, text) &&
           (uses(loop.pipeline.operands) || llvm::any_of(loop.launches, uses)))
         containers.push_back(text);
@@ -128,7 +133,30 @@ private:
       if (result.isDeferred)
         variables.capture(stage, result);
     }
+    shareArrays();
     remarkOnSharing();
+  }
+
+  /// Sections should order such stages, but one is easily forgotten.
+  void shareArrays() {
+    std::vector<std::vector<NamedObject>> arrays(loop.stages.size());
+    for (auto [stage, list] : llvm::zip_equal(loop.stages, arrays))
+      for (const NamedObject &array : findTouches(index, *stage.body, /*runHere=*/true).arrays)
+        if (!sectionOn(loop.pipeline, array.text))
+          addOnce(list, array);
+    for (size_t later = 0; later < arrays.size(); ++later) {
+      for (size_t earlier = 0; earlier < later; ++earlier) {
+        for (const NamedObject &one : arrays[earlier]) {
+          auto other = std::ranges::find(arrays[later], one.text, &NamedObject::text);
+          if (other == arrays[later].end() || (!one.isWritten && !other->isWritten) ||
+              (sectionOn(loop.stages[earlier], one.text) &&
+               sectionOn(loop.stages[later], one.text)))
+            continue;
+          addOnce(facts.stages[earlier].shared, one);
+          addOnce(facts.stages[later].shared, *other);
+        }
+      }
+    }
   }
 
   void remarkOnSharing() {

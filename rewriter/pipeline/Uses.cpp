@@ -42,14 +42,6 @@ Use useInCall(const ProgramIndex &index, const Call &call, const Expr &part) {
   return use;
 }
 
-Use useOfAddress(const ProgramIndex &index, const Expr &address) {
-  const Expr &pointer = derivedPointer(index, address);
-  const Stmt *user = index.parentOf(pointer);
-  if (!isa_and_nonnull<CallExpr>(user) || isa<CUDAKernelCallExpr>(user))
-    return {Use::Escape};
-  return byConstness(pointer.getType()->getPointeeType(), /*isLent=*/true);
-}
-
 /// Follows an address into the functions whose code is known.
 class Keepers {
 public:
@@ -118,6 +110,14 @@ private:
 };
 
 } // namespace
+
+Use useOfAddress(const ProgramIndex &index, const Expr &address) {
+  const Expr &pointer = derivedPointer(index, address);
+  const Stmt *user = index.parentOf(pointer);
+  if (!isa_and_nonnull<CallExpr>(user) || isa<CUDAKernelCallExpr>(user))
+    return {Use::Escape};
+  return byConstness(pointer.getType()->getPointeeType(), /*isLent=*/true);
+}
 
 std::optional<Call> callTaking(const ProgramIndex &index, const Expr &value) {
   const Stmt *user = index.parentOf(withWrappers(index, value));

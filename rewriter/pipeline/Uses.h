@@ -23,6 +23,7 @@ struct Use {
 
 /// A member or an array's element counts as a use of the whole.
 Use useOf(const ProgramIndex &index, const clang::Expr &lvalue);
+Use useOfAddress(const ProgramIndex &index, const clang::Expr &address);
 
 /// The call that has `value` as its object or an argument.
 std::optional<Call> callTaking(const ProgramIndex &index, const clang::Expr &value);

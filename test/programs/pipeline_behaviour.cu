@@ -69,7 +69,8 @@ static void awaitOrFail(const std::function<bool()> &condition) {
 /// The sink will not go on before the source is two frames ahead, and the source never gets far.
 static void sourceRunsAheadButIsHeldBack() {
   std::vector<int> raw(n), result(n);
-  std::atomic<int> counts[2] = {};
+  std::atomic<int> unseen[2] = {};
+  std::atomic<int> *const counts = unseen;
   int lead = 0;
 #pragma memcuda pipeline buffer(raw, result)
   for (int frame = 0; frame < frames; ++frame) {

@@ -109,6 +109,20 @@ static void resizedBuffer() {
   }
 }
 
+static void arraysWithoutSections() {
+  std::vector<int> stamps(1);
+  char name[16] = "";
+#pragma memcuda pipeline
+  for (int frame = 0; frame < frames; ++frame) {
+#pragma memcuda stage
+    stamps[0] = frame;
+#pragma memcuda stage
+    std::snprintf(name, sizeof name, "%d", stamps.front());
+#pragma memcuda stage
+    EXPECT(name == std::to_string(frame));
+  }
+}
+
 struct Tally {
   explicit Tally(int &total) : total(total) {}
   int &total;
@@ -217,6 +231,7 @@ int main() {
   swappedBuffers();
   swappedHeapBuffers();
   resizedBuffer();
+  arraysWithoutSections();
   variablesWithOtherNames();
   cudaCallsThatTheCompilerCannotSee();
   rangeOverAStream();
