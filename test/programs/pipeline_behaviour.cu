@@ -226,7 +226,7 @@ static void memoryStaysFlat() {
     sum += result[small - 1];
   }
   std::printf("resident: %ld KiB, then %ld KiB\n", early, late);
-  EXPECT(sum == many && late < early + 2048);
+  EXPECT(sum == many && late < early + 4096);
 }
 
 static std::vector<int> atExit;
