@@ -146,7 +146,7 @@ private:
     auto always = [](int) { return true; };
 
     switch (below(hasOtherMemory ? 12 : 11)) {
-    case 0:
+    case 0: // NOLINT(bugprone-branch-clone): the branches differ in their directives
     case 1:
 #pragma memcuda launch
       mix<<<grid, block>>>(&as[a.first], &bs[b.first], &outs[out.first], n, salt);

@@ -24,7 +24,8 @@ Features featuresOfBody(const std::string &body, int n, uint32_t blocks = 64) {
   return featuresOf(call, int64_t{blocks} * 256 * 4);
 }
 
-const std::string countedLoop = "float v = x[i]; for (int k = 0; k < n; ++k) v = v * v; x[i] = v;";
+constexpr const char *countedLoop =
+    "float v = x[i]; for (int k = 0; k < n; ++k) v = v * v; x[i] = v;";
 
 TEST(Features, CountLoopsFromTheArguments) {
   Features few = featuresOfBody(countedLoop, 10);
@@ -40,7 +41,7 @@ TEST(Features, AdmitToGuessingLoopsOverData) {
 }
 
 TEST(Features, ChargeAWarpForWhatAnyOfItsThreadsDoes) {
-  Features features = featuresOfBody("if (i % 32 == 0) {" + countedLoop + "}", 100);
+  Features features = featuresOfBody(std::string("if (i % 32 == 0) {") + countedLoop + "}", 100);
   EXPECT_NEAR(features.perWarp[Operation::Float] / features.perThread[Operation::Float], 32, 1);
 }
 
