@@ -157,7 +157,7 @@ private:
     const auto *owner = dyn_cast<FunctionDecl>(variable.getDeclContext());
     bool isInLambda = owner && variable.hasLocalStorage() && owner != home && home;
     if (declared.contains(&variable) || variable.getType().isConstQualified() ||
-        isFromLibrary(variable) || isDeviceVariable(variable) || isFromPack(variable) ||
+        isFromLibrary(variable) || isDeviceVariable(variable) || isPackElement(variable) ||
         (isInLambda && !owner->Encloses(home)))
       return;
     addNamed(name, &variable);

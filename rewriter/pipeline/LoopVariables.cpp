@@ -186,7 +186,7 @@ void LoopVariables::capture(const ResidencyStatement &stage, StageFacts &facts) 
   for (const ValueDecl *named : outerVariablesOf(*stage.body, index.context())) {
     const auto &variable = *cast<VarDecl>(named);
     QualType type = variable.getType();
-    if (!variable.hasLocalStorage() || isFromPack(variable) || !isCopyable(variable))
+    if (!variable.hasLocalStorage() || isPackElement(variable) || !isCopyable(variable))
       continue;
     if (isPrivate(&variable) || type.isConstQualified())
       facts.captures.push_back(variable.getNameAsString());

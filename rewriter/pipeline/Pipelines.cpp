@@ -8,6 +8,7 @@
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/StmtCXX.h"
+#include "llvm/ADT/StringSet.h"
 
 using namespace clang;
 
@@ -90,32 +91,44 @@ private:
     return objects;
   }
 
-  bool mentions(const Stmt *code, const std::string &object) const {
-    return llvm::any_of(
-        findTouches(index, *code, /*runHere=*/true).variables,
-        [&](const HostTouches::Variable &each) { return each.object.text == object; });
+  /// What the buffers' sections and the launches name.
+  llvm::StringSet<> findLaunchObjects() const {
+    llvm::StringSet<> objects;
+    auto addFrom = [&](const Stmt *code) {
+      for (const auto &variable : findTouches(index, *code, /*runHere=*/true).variables)
+        objects.insert(variable.object.text);
+    };
+    addFrom(loop.pipeline.operands);
+    llvm::for_each(loop.launches, addFrom);
+    return objects;
   }
 
   /// The buffers and launches' arrays whose containers a stage may resize or swap. Passing one on
   /// does not count if the stage promises that it only reads.
-  std::vector<std::string> findResized(const ResidencyStatement &stage) const {
+  static std::vector<std::string> findResized(const ResidencyStatement &stage,
+                                              const HostTouches &touches,
+                                              const llvm::StringSet<> &launchObjects) {
     std::vector<std::string> containers;
-    for (const auto &variable : findTouches(index, *stage.body, /*runHere=*/true).variables) {
+    for (const HostTouches::Variable &variable : touches.variables) {
       const std::string &text = variable.object.text;
       const Section *section = sectionOn(stage, text);
       bool onlyReads = section && section->intent == Intent::In;
-      auto uses = [&](const Stmt *code) { return mentions(code, text); };
       if (variable.isResized && !(variable.isPassedOn && onlyReads) &&
-          !llvm::is_contained(containers, text) &&
-          (uses(loop.pipeline.operands) || llvm::any_of(loop.launches, uses)))
+          !llvm::is_contained(containers, text) && launchObjects.contains(text))
         containers.push_back(text);
     }
     return containers;
   }
 
   void planStages() {
+    const llvm::StringSet<> launchObjects = findLaunchObjects();
+    std::vector<HostTouches> touches;
+    touches.reserve(loop.stages.size());
+    for (const ResidencyStatement &stage : loop.stages)
+      touches.push_back(findTouches(index, *stage.body, /*runHere=*/true));
+
     for (auto [number, stage, result] : llvm::enumerate(loop.stages, facts.stages)) {
-      result.resized = findResized(stage);
+      result.resized = findResized(stage, touches[number], launchObjects);
       if (number == 0 && loop.beginsWithStage)
         continue;
       std::optional<Reason> tie = variables.findTie(stage);
@@ -128,20 +141,20 @@ private:
       result.isDeferred = true;
       variables.defer(stage);
     }
-    for (auto [stage, result] : llvm::zip_equal(loop.stages, facts.stages)) {
-      result.shared = sharedAmong(findTouches(index, *stage.body, /*runHere=*/true));
+    for (auto [stage, touched, result] : llvm::zip_equal(loop.stages, touches, facts.stages)) {
+      result.shared = sharedAmong(touched);
       if (result.isDeferred)
         variables.capture(stage, result);
     }
-    shareArrays();
+    shareArrays(touches);
     remarkOnSharing();
   }
 
   /// Sections should order such stages, but one is easily forgotten.
-  void shareArrays() {
+  void shareArrays(ArrayRef<HostTouches> touches) {
     std::vector<std::vector<NamedObject>> arrays(loop.stages.size());
-    for (auto [stage, list] : llvm::zip_equal(loop.stages, arrays))
-      for (const NamedObject &array : findTouches(index, *stage.body, /*runHere=*/true).arrays)
+    for (auto [touched, list] : llvm::zip_equal(touches, arrays))
+      for (const NamedObject &array : touched.arrays)
         if (!sectionOn(loop.pipeline, array.text))
           addOnce(list, array);
     for (size_t later = 0; later < arrays.size(); ++later) {

@@ -130,15 +130,6 @@ bool mayBeKept(const ProgramIndex &index, const Expr &lvalue) {
   return Keepers(index).mayKeep(lvalue);
 }
 
-bool isFromPack(const VarDecl &variable) {
-  const auto *function = dyn_cast<FunctionDecl>(variable.getDeclContext());
-  const FunctionDecl *pattern = function ? function->getTemplateInstantiationPattern() : nullptr;
-  return pattern && llvm::any_of(pattern->parameters(), [&](const ParmVarDecl *parameter) {
-           return parameter->isParameterPack() &&
-                  parameter->getLocation() == variable.getLocation();
-         });
-}
-
 const Expr &derivedPointer(const ProgramIndex &index, const Expr &pointer) {
   const auto *parent = dyn_cast_or_null<Expr>(index.parentOf(pointer));
   const auto *sum = dyn_cast_or_null<BinaryOperator>(parent);

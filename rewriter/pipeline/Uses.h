@@ -31,9 +31,6 @@ std::optional<Call> callTaking(const ProgramIndex &index, const clang::Expr &val
 /// Whether a function that is given `lvalue` or its address might store that address.
 bool mayBeKept(const ProgramIndex &index, const clang::Expr &lvalue);
 
-/// Whether it is one of the parameters that a pack has become.
-bool isFromPack(const clang::VarDecl &variable);
-
 /// The outermost expression that only converts `pointer`, or adds to it.
 const clang::Expr &derivedPointer(const ProgramIndex &index, const clang::Expr &pointer);
 

@@ -50,6 +50,17 @@ bool isDeviceVariable(const VarDecl &variable) {
   });
 }
 
+bool isPackElement(const ValueDecl &variable) {
+  if (!isa<ParmVarDecl>(variable))
+    return false;
+  const auto *function = dyn_cast<FunctionDecl>(variable.getDeclContext());
+  const FunctionDecl *pattern = function ? function->getTemplateInstantiationPattern() : nullptr;
+  return pattern && llvm::any_of(pattern->parameters(), [&](const ParmVarDecl *parameter) {
+           return parameter->isParameterPack() &&
+                  parameter->getDeclName() == variable.getDeclName();
+         });
+}
+
 bool isDeviceLambda(const LambdaExpr &lambda) {
   const auto *device = lambda.getCallOperator()->getAttr<CUDADeviceAttr>();
   return device && !device->isImplicit();

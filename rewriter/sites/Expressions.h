@@ -17,6 +17,9 @@ const clang::Expr *dereferencedBy(const clang::Expr &expression);
 /// Whether it is declared `__device__`, `__constant__` or `__managed__`.
 bool isDeviceVariable(const clang::VarDecl &variable);
 
+/// An instantiation has a parameter for each element of a pack, but the text has only the pack.
+bool isPackElement(const clang::ValueDecl &variable);
+
 /// Whether it is declared `__device__`, with or without `__host__`.
 bool isDeviceLambda(const clang::LambdaExpr &lambda);
 

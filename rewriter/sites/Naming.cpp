@@ -1,5 +1,6 @@
 #include "rewriter/sites/Naming.h"
 
+#include "rewriter/sites/Expressions.h"
 #include "rewriter/sites/Library.h"
 
 #include "clang/AST/ASTContext.h"
@@ -26,16 +27,6 @@ const NamedDecl *declaredBy(const Stmt *statement, DeclarationName name) {
           return binding;
   }
   return nullptr;
-}
-
-/// An instantiation has a parameter for each element of a pack, but the text has only the pack.
-bool isPackElement(const ValueDecl &variable) {
-  const auto *function = dyn_cast<FunctionDecl>(variable.getDeclContext());
-  const FunctionDecl *pattern = function ? function->getTemplateInstantiationPattern() : nullptr;
-  return pattern && llvm::any_of(pattern->parameters(), [&](const ParmVarDecl *parameter) {
-           return parameter->isParameterPack() &&
-                  parameter->getDeclName() == variable.getDeclName();
-         });
 }
 
 /// Whether evaluating `statement` once more changes nothing.
