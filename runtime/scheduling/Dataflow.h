@@ -22,6 +22,8 @@ struct Actor {
   /// And the part of the GPU that it takes meanwhile.
   double gpuSeconds = never;
   double gpuShare = 1;
+  /// It can go to no other node, and to no other GPU. Stages never do.
+  bool staysHome = false;
 };
 
 /// Bytes that are new in each iteration.
