@@ -1,21 +1,12 @@
 // Divides a pipeline's actors between the CPU and the GPU, for the shortest period.
 #include "runtime/scheduling/Dataflow.h"
+#include "runtime/scheduling/Overheads.h"
 
 #include <algorithm>
 #include <functional>
 
 namespace memcuda::scheduling {
 namespace {
-
-// What the dispatcher spends on each thing that it starts. A kernel that follows another on the GPU
-// goes out with it.
-constexpr double perStage = 4e-6;
-constexpr double perTeam = 15e-6;
-constexpr double perGpuRun = 12e-6;
-constexpr double perKernel = 2e-6;
-constexpr double perTransfer = 12e-6;
-/// Shorter work on the CPU is done by the dispatcher itself.
-constexpr double longestInline = 5e-6;
 
 double timeOnCpu(const Actor &actor, const Platform &platform) {
   return actor.cpuSeconds / std::min(actor.cpuWidth, platform.cores);
@@ -34,9 +25,7 @@ void addActor(Loads &loads, const Actor &actor, double share, const Platform &pl
     loads.serial = std::max(loads.serial, onCpu);
     return;
   }
-  loads.dispatcher +=
-      (1 - share) * perKernel +
-      partOf(share, actor.cpuSeconds > longestInline ? perTeam : perStage + actor.cpuSeconds);
+  loads.dispatcher += (1 - share) * perKernel + partOf(share, perLaunchOnCpu(actor.cpuSeconds));
   // Even without state, its buffers only let a few iterations run at once.
   double latency = partOf(share, timeOnCpu(actor, platform)) + onGpu;
   loads.serial = std::max(loads.serial, actor.isStateful ? latency : std::max(onGpu, latency / 2));

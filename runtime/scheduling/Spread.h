@@ -78,6 +78,8 @@ struct ClusterLoads {
   };
 
   double period() const;
+  /// All that the first node's thread does: its own dispatching, and `directing`.
+  double firstThread() const { return nodes.front().own.dispatcher + directing; }
 
   std::vector<OfNode> nodes;
   /// The first node's one thread tells the others what to do.
@@ -92,6 +94,19 @@ ClusterLoads loadsOf(const Dataflow &flow, const Cluster &cluster, const Spread 
 Spread spreadPipeline(const Dataflow &flow, const Cluster &cluster);
 /// A message between nodes is an actor, and takes stages of its own.
 Staging assignStages(const Dataflow &flow, const Cluster &cluster, const Spread &spread);
+
+/// The actor that takes an edge's bytes over the network.
+struct Message {
+  size_t edge = 0;
+  /// On average.
+  double perIteration = 0;
+  /// Of the slowest.
+  double seconds = 0;
+  unsigned stage = 0;
+};
+
+/// Those of `assignStages`, in the order of the edges.
+std::vector<Message> messagesOf(const Dataflow &flow, const Cluster &cluster, const Spread &spread);
 
 /// A task of a graph, as the first level sees it.
 struct Job {

@@ -1,5 +1,6 @@
 // Turns a partition into a software pipeline.
 #include "runtime/scheduling/Dataflow.h"
+#include "runtime/scheduling/Overheads.h"
 
 #include <algorithm>
 #include <map>
@@ -13,8 +14,6 @@ std::vector<bool> findKernelsApart(const Dataflow &flow, const Shares &shares) {
   double inSequence = 0;
   for (size_t index = 0; index < shares.size(); ++index)
     inSequence += shares[index] < 1 ? (1 - shares[index]) * flow.actors[index].gpuSeconds : 0;
-  // A stage costs a trip to the host.
-  constexpr double roundTrip = 20e-6;
   bool setsPace = inSequence > loadsOf(flow, shares).period() + 2 * roundTrip;
   std::vector<bool> apart;
   apart.reserve(flow.actors.size());
