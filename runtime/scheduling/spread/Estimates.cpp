@@ -112,7 +112,8 @@ double Estimates::workOf(NodeIndex node, std::span<const int> counts) const {
     if (counts[actor] == 0 || cost.onCores == never || cost.onGpus == never)
       continue;
     double moved = std::min<double>(counts[actor], (gpus - cores) / (cost.onCores + cost.onGpus));
-    if (flow.actors[actor].isStateful && moved < counts[actor])
+    // The second level moves no less than this.
+    if (moved * (flow.actors[actor].isStateful ? 1 : shareSteps) < counts[actor])
       continue;
     cores += moved * cost.onCores;
     gpus -= moved * cost.onGpus;

@@ -99,6 +99,7 @@ void Tally::refresh() {
         estimates.dispatchingOf(index, own) / turns + (index == 0 ? directing() : 0);
     node.load = std::max({work, sending, receiving, thread});
     node.penalty = penaltyOf(work) + penaltyOf(sending) + penaltyOf(receiving) + penaltyOf(thread);
+    node.sending = sending;
     node.isStale = false;
   }
   stale.clear();
@@ -125,11 +126,15 @@ double Tally::period() {
 double Tally::score() {
   refresh();
   double sum = penaltyOf(cycle);
-  for (const OfNode &node : nodes)
+  double sending = 0;
+  for (const OfNode &node : nodes) {
     sum += node.penalty;
-  // Among equals, the one with fewer commands is better.
-  constexpr double weight = 0.01;
-  return scale * std::pow(sum, 1.0 / (1 << squarings)) + weight * directing();
+    sending += node.sending;
+  }
+  // Among equals, the one with fewer commands and less traffic for each node is better.
+  constexpr double weight = 0.02;
+  return scale * std::pow(sum, 1.0 / (1 << squarings)) +
+         weight * (directing() + sending * turnsPerNode / turns);
 }
 
 double Tally::loadOf(NodeIndex node) {

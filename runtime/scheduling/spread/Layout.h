@@ -43,6 +43,7 @@ private:
     bool isStale = false;
     double load = 0;
     double penalty = 0;
+    double sending = 0;
   };
 
   void addEdge(const Edge &edge, const Itinerary &itinerary, int count);

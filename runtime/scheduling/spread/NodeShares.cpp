@@ -51,14 +51,17 @@ public:
       addEdge(edge, visits);
   }
 
-  /// Equal for parts that have the same partition.
+  /// Equal for parts so alike that one partition does for both.
   std::vector<double> signature() const {
     std::vector<double> numbers = {flow.platform.cores, flow.platform.bytesPerSecond};
-    numbers.insert(numbers.end(), actors.begin(), actors.end());
     for (const Actor &actor : flow.actors)
       numbers.insert(numbers.end(), {actor.cpuSeconds, actor.gpuSeconds, actor.gpuShare});
     for (const Edge &edge : flow.edges)
       numbers.push_back(static_cast<double>(edge.bytes));
+    constexpr double stepsPerDoubling = 4;
+    for (double &number : numbers)
+      number = std::round(stepsPerDoubling * std::log2(number));
+    numbers.insert(numbers.end(), actors.begin(), actors.end());
     return numbers;
   }
 

@@ -57,8 +57,14 @@ Choice bestOn(const Estimates &estimates, size_t count) {
   return best;
 }
 
+struct Finalists {
+  Choice fastest;
+  /// Of those within the tolerance.
+  Choice fewest;
+};
+
 /// Tries more and more nodes, until they no longer help, and then the gap below the best count.
-Choice bestOnFewest(const Estimates &estimates) {
+Finalists findFinalists(const Estimates &estimates) {
   std::map<size_t, Choice> tried;
   double shortest = never;
   auto periodOn = [&](size_t count) {
@@ -91,8 +97,19 @@ Choice bestOnFewest(const Estimates &estimates) {
     const Choice &choice = entry.second;
     return std::pair(isGood(choice.period) ? choice.nodes : SIZE_MAX, choice.period);
   });
-  return std::move(fewest->second);
+  auto fastest =
+      std::ranges::min_element(tried, {}, [](const auto &entry) { return entry.second.period; });
+  return {fastest->second, fewest->second};
 }
+
+struct Result {
+  Result(const Estimates &estimates, const Choice &choice)
+      : spread(divideAmongDevices(estimates, choice.layout)),
+        period(loadsOf(estimates.flow, estimates.cluster, spread).period()) {}
+
+  Spread spread;
+  double period;
+};
 
 } // namespace
 
@@ -104,17 +121,21 @@ Spread spreadPipeline(const Dataflow &flow, const Cluster &cluster) {
     return divideAmongDevices(estimates, bestOnAll(estimates).layout);
 
   const Choice home(estimates, {{allAtHome(estimates), turnsPerNode}});
-  Spread atHome = divideAmongDevices(estimates, home.layout);
-  if (estimates.order.size() == 1)
-    return atHome;
-  const Choice best = bestOnFewest(estimates);
-  if (best.nodes == 1)
-    return atHome;
-  Spread spread = divideAmongDevices(estimates, best.layout);
-  auto periodOf = [&](const Spread &each) {
-    return loadsOf(estimates.flow, cluster, each).period();
-  };
-  return gainForLeaving * periodOf(spread) < periodOf(atHome) ? spread : atHome;
+  const auto [fastest, fewest] =
+      estimates.order.size() == 1 ? Finalists{home, home} : findFinalists(estimates);
+  if (fewest.nodes == 1)
+    return divideAmongDevices(estimates, home.layout);
+
+  // The estimates are hopeful, so only close calls need the second level of another choice.
+  Result best(estimates, fewest);
+  if (fastest.nodes > fewest.nodes && toleranceForFewer * fastest.period < best.period)
+    if (Result other(estimates, fastest); toleranceForFewer * other.period < best.period)
+      best = std::move(other);
+  const double toBeat = gainForLeaving * best.period;
+  if (home.period < gainForLeaving * toBeat)
+    if (Result atHome(estimates, home); atHome.period <= toBeat)
+      best = std::move(atHome);
+  return std::move(best.spread);
 }
 
 } // namespace memcuda::scheduling

@@ -14,7 +14,8 @@ namespace {
 struct Timing {
   /// Of its slowest place.
   double latency = 0;
-  unsigned places = 0;
+  /// How many more iterations than its stages hold may be waiting for it.
+  unsigned spare = 0;
   bool usesCores = false;
   /// It leaves room on a GPU that would set the pace if its kernels ran one after another.
   bool runsApart = false;
@@ -39,6 +40,7 @@ public:
         period(loadsOf(flow, cluster, spread).period()), timings(flow.actors.size()) {
     staging.stages.resize(flow.actors.size());
     findTimings();
+    findSpares();
     std::vector<std::vector<const Edge *>> inputs(flow.actors.size());
     for (const Edge &edge : flow.edges)
       for (ActorIndex reader : edge.to)
@@ -55,7 +57,7 @@ public:
     unsigned spare = 0;
     for (const Timing &timing : timings) {
       staging.depth = std::max(staging.depth, timing.end);
-      spare = std::max(spare, spareFor(timing));
+      spare = std::max(spare, timing.spare);
     }
     for (const Edge &edge : flow.edges) {
       const Lifetime &lifetime = lifetimes[edge.name];
@@ -89,9 +91,6 @@ public:
   }
 
 private:
-  /// Turns do not come evenly, so each further replica may have its next input waiting.
-  static unsigned spareFor(const Timing &timing) { return timing.places - 1; }
-
   unsigned stagesFor(std::optional<double> seconds) const {
     constexpr double rounding = 1e-6;
     constexpr double most = 1 << 16;
@@ -105,22 +104,44 @@ private:
     std::map<std::pair<NodeIndex, unsigned>, double> inSequence;
     for (ActorIndex actor = 0; actor < timings.size(); ++actor) {
       Timing &timing = timings[actor];
-      std::set<std::pair<NodeIndex, std::optional<unsigned>>> places;
       for (Place place : spread.turns[actor]) {
         const double latency = latencyOf(flow.actors[actor], cluster.nodes[place.node], place.gpu);
         timing.latency = std::max(timing.latency, latency);
         timing.usesCores = timing.usesCores || !place.gpu;
-        places.insert({place.node, place.gpu});
         if (place.gpu)
           inSequence[{place.node, *place.gpu}] += latency / spread.turns[actor].size();
       }
-      timing.places = places.size();
     }
     const bool setsPace = std::ranges::any_of(
         inSequence, [&](const auto &entry) { return entry.second > period + 2 * roundTrip; });
     for (ActorIndex actor = 0; actor < timings.size(); ++actor)
       timings[actor].runsApart =
           setsPace && flow.actors[actor].gpuShare <= 0.5 && timings[actor].latency > roundTrip;
+  }
+
+  /// A replica's turn lasts many periods. Its next input should arrive meanwhile, and whatever else
+  /// runs there has to queue behind it.
+  void findSpares() {
+    using Device = std::pair<NodeIndex, std::optional<unsigned>>;
+    std::vector<std::set<Device>> devices(timings.size());
+    std::map<Device, double> turnSeconds;
+    for (ActorIndex actor = 0; actor < timings.size(); ++actor) {
+      for (Place place : spread.turns[actor])
+        devices[actor].insert({place.node, place.gpu});
+      for (const auto &[index, gpu] : devices[actor]) {
+        const ClusterNode &node = cluster.nodes[index];
+        if (devices[actor].size() > 1)
+          turnSeconds[{index, gpu}] += gpu ? loadOnGpus(flow.actors[actor], node.gpuSpeeds[*gpu])
+                                           : loadOnCores(flow.actors[actor], node);
+      }
+    }
+    for (ActorIndex actor = 0; actor < timings.size(); ++actor) {
+      unsigned &spare = timings[actor].spare;
+      spare = devices[actor].size() - 1;
+      for (const Device &device : devices[actor])
+        if (turnSeconds.contains(device) && !flow.actors[actor].isStage)
+          spare = std::max(spare, stagesFor(turnSeconds[device]));
+    }
   }
 
   unsigned writtenBy(const Edge &edge) const { return edge.from ? timings[*edge.from].end : 0; }
@@ -174,7 +195,7 @@ private:
     for (ActorIndex user : users) {
       lifetime.first = std::min(lifetime.first, staging.stages[user]);
       lifetime.end = std::max(lifetime.end, timings[user].end);
-      lifetime.spare = std::max(lifetime.spare, spareFor(timings[user]));
+      lifetime.spare = std::max(lifetime.spare, timings[user].spare);
       lifetime.touchesHost = lifetime.touchesHost || timings[user].usesCores;
     }
     lifetime.touchesHost = lifetime.touchesHost || !edge.from || edge.to.empty() ||
