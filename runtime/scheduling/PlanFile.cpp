@@ -50,6 +50,8 @@ Json actorJson(const Actor &actor, const std::string &name) {
     entry.update({{"cpu", actor.cpuSeconds}, {"cpuWidth", actor.cpuWidth}});
   if (actor.gpuSeconds < never)
     entry.update({{"gpu", actor.gpuSeconds}, {"gpuShare", actor.gpuShare}});
+  if (actor.staysHome)
+    entry["staysHome"] = true;
   return entry;
 }
 

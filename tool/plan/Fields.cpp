@@ -154,6 +154,13 @@ double Field::bytes() const {
   return quantity(units, 0x1p62, R"(a size in bytes, or such as "64 MiB")");
 }
 
+double Field::rateOr(double fallback) const {
+  const double rate = value != nullptr ? bytes() : fallback;
+  if (rate < 1)
+    fail(label + " must be at least 1");
+  return rate;
+}
+
 uint32_t Declarations::declare(const std::string &name, const Field &place) {
   const auto [entry, isNew] = indices.emplace(name, size());
   if (!isNew)

@@ -15,7 +15,8 @@ namespace memcuda::plan {
 /// A value, or the lack of one.
 class Field {
 public:
-  explicit Field(const JsonFile &file) : file(&file), value(&file.root()), label("the plan") {}
+  explicit Field(const JsonFile &file, std::string label = "the plan")
+      : file(&file), value(&file.root()), label(std::move(label)) {}
 
   explicit operator bool() const { return value != nullptr; }
   bool is(JsonValue::Kind kind) const { return value != nullptr && value->kind == kind; }
@@ -45,6 +46,8 @@ public:
   /// False if it is missing.
   bool flag() const;
   double secondsOr(double fallback) const { return value != nullptr ? seconds() : fallback; }
+  /// Bytes a second, at least one.
+  double rateOr(double fallback) const;
 
 private:
   struct Unit {

@@ -2,6 +2,7 @@
 #include "tool/plan/Benchmark.h"
 #include "tool/plan/Comparison.h"
 #include "tool/plan/JsonFile.h"
+#include "tool/plan/Prediction.h"
 #include "tool/plan/warps/Command.h"
 
 #include <algorithm>
@@ -20,8 +21,9 @@ struct Mode {
 };
 
 /// The first is the default.
-constexpr std::array<Mode, 3> modes = {
+constexpr std::array<Mode, 4> modes = {
     {{"FILE [OPTION...]", comparisonHelp, [](Arguments) { return false; }, runComparison},
+     {"PIPELINE --cluster CLUSTER [--all-nodes]", predictionHelp, asksForPrediction, runPrediction},
      {"--benchmark [OPTION...]", benchmarkHelp, asksForBenchmark, runBenchmark},
      {"--warps N --instructions LETTERS --units RATES [OPTION...]", warps::helpText,
       warps::asksForWarps, warps::runCommand}}};

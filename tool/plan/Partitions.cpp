@@ -4,10 +4,10 @@
 #include "tool/plan/Figures.h"
 #include "tool/plan/Files.h"
 #include "tool/plan/FlowChart.h"
+#include "tool/plan/Table.h"
 
 #include <algorithm>
 #include <array>
-#include <iomanip>
 #include <ostream>
 
 namespace memcuda::plan {
@@ -19,21 +19,6 @@ struct Row {
   std::string name;
   Shares shares;
 };
-
-using Table = std::vector<std::vector<std::string>>;
-
-void print(std::ostream &out, const Table &table) {
-  std::vector<size_t> widths(table.front().size());
-  for (const auto &cells : table)
-    for (size_t column = 0; column < cells.size(); ++column)
-      widths[column] = std::max(widths[column], cells[column].size());
-  out << '\n' << std::left;
-  for (const auto &cells : table) {
-    for (size_t column = 0; column + 1 < cells.size(); ++column)
-      out << std::setw(static_cast<int>(widths[column]) + 2) << cells[column];
-    out << cells.back() << '\n';
-  }
-}
 
 const char *bottleneckOf(const Loads &loads) {
   using Resource = std::pair<double, const char *>;

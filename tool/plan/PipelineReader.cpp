@@ -20,10 +20,11 @@ Actor readActor(const Field &field) {
     actor.cpuSeconds = seconds.seconds();
     return actor;
   }
-  field.allowKeys({"name", "stage", "stateful", "cpu", "cpuWidth", "gpu", "gpuShare"});
+  field.allowKeys({"name", "stage", "stateful", "cpu", "cpuWidth", "gpu", "gpuShare", "staysHome"});
   if (!field["cpu"] && !field["gpu"])
     field.fail("it needs a time: 'cpu', 'gpu' or 'stage'");
   actor.isStateful = field["stateful"].flag();
+  actor.staysHome = field["staysHome"].flag();
   actor.cpuSeconds = field["cpu"].secondsOr(never);
   actor.gpuSeconds = field["gpu"].secondsOr(never);
   actor.cpuWidth = field["cpuWidth"] ? field["cpuWidth"].number(1, mostCores) : mostCores;
@@ -62,11 +63,7 @@ PipelinePlan readPipeline(const JsonFile &file) {
   checkVersion(root);
   root.allowKeys({"version", "cores", "bytesPerSecond", "actors", "edges", "recorded"});
   Dataflow flow = {{root["cores"].number(1, mostCores)}};
-  if (const Field rate = root["bytesPerSecond"]) {
-    flow.platform.bytesPerSecond = rate.bytes();
-    if (flow.platform.bytesPerSecond < 1)
-      rate.fail("'bytesPerSecond' must be at least 1");
-  }
+  flow.platform.bytesPerSecond = root["bytesPerSecond"].rateOr(flow.platform.bytesPerSecond);
 
   Declarations actors("actor");
   for (const Field &field : root["actors"].items())

@@ -133,5 +133,14 @@ TEST(PipelineFile, ReadsWhatWasWritten) {
   }
 }
 
+TEST(PipelineFile, SaysThatAnActorStaysHomeOnlyIfItDoes) {
+  Dataflow flow = chain({kernel(1, 1), kernel(1, 1)}, 8);
+  EXPECT_THAT(planFileText(flow, std::nullopt), testing::Not(testing::HasSubstr("staysHome")));
+  flow.actors[2].staysHome = true;
+  const Dataflow read = plan::readPipeline({"p", planFileText(flow, std::nullopt)}).flow;
+  EXPECT_FALSE(read.actors[1].staysHome);
+  EXPECT_TRUE(read.actors[2].staysHome);
+}
+
 } // namespace
 } // namespace memcuda::scheduling
