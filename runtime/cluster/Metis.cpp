@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
+#include <csignal>
 #include <mutex>
 #include <numeric>
 
@@ -29,7 +29,9 @@ struct Library {
 };
 
 Library load() {
-  void *handle = dlopen("libmetis.so.5", RTLD_NOW | RTLD_LOCAL);
+  // METIS seeds and draws from rand(), and so may the program's other threads at the same time. A
+  // namespace of its own gives it another C library, with another state.
+  void *handle = dlmopen(LM_ID_NEWLM, "libmetis.so.5", RTLD_NOW | RTLD_LOCAL);
   if (!handle)
     return {};
   const Library library = {
@@ -49,17 +51,17 @@ const Library &library() {
   return loaded;
 }
 
-/// METIS seeds and draws from rand(), whose state belongs to the program.
-class OwnRandomState {
+/// METIS traps a signal while it works, and puts the old handler back without its flags.
+class KeptHandler {
 public:
-  OwnRandomState() : programs(initstate(1, state.data(), state.size())) {}
-  OwnRandomState(const OwnRandomState &) = delete;
-  OwnRandomState &operator=(const OwnRandomState &) = delete;
-  ~OwnRandomState() { setstate(programs); }
+  explicit KeptHandler(int number) : number(number) { sigaction(number, nullptr, &action); }
+  KeptHandler(const KeptHandler &) = delete;
+  KeptHandler &operator=(const KeptHandler &) = delete;
+  ~KeptHandler() { sigaction(number, &action, nullptr); }
 
 private:
-  alignas(int32_t) std::array<char, 128> state{};
-  char *programs;
+  int number;
+  struct sigaction action = {};
 };
 
 /// Each is at least 1, and they add up to about `totalWeight`.
@@ -185,9 +187,11 @@ std::vector<NodeIndex> cutWithMetis(const WeightedGraph &graph, std::span<const 
       !std::ranges::all_of(powers, isAmount) || !std::ranges::all_of(graph.weights, isAmount) ||
       !std::ranges::all_of(graph.arcs, isAmount, &WeightedGraph::Arc::bytes) || !hasMetis())
     return {};
-  static constinit std::mutex randomMutex;
-  const std::scoped_lock lock(randomMutex);
-  const OwnRandomState random;
+  // Its C library does not know that there are threads.
+  static constinit std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const KeptHandler onAbort(SIGABRT);
+  const KeptHandler onTermination(SIGTERM);
   return cutInHalves(graph, powers);
 }
 

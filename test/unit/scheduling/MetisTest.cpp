@@ -4,7 +4,9 @@
 
 #include <gmock/gmock.h>
 
+#include <csignal>
 #include <cstdlib>
+#include <thread>
 
 namespace memcuda::cluster {
 namespace {
@@ -68,13 +70,34 @@ TEST_F(Metis, IsQuietAndRepeatableOnAwkwardGraphs) {
   EXPECT_EQ(testing::internal::GetCapturedStdout(), "");
 }
 
-TEST_F(Metis, LeavesTheProgramsRandomNumbersAlone) {
-  std::srand(7);
-  const std::vector expected = {std::rand(), std::rand()};
-  std::srand(7);
-  const int first = std::rand();
-  cutWithMetis(path(100, 1, 1), std::vector(4, 1.0));
-  EXPECT_EQ(std::vector({first, std::rand()}), expected);
+TEST_F(Metis, LeavesTheProgramsRandomNumbersAloneMeanwhile) {
+  auto draw = [](int count) {
+    std::srand(7);
+    int64_t sum = 0;
+    for (int index = 0; index < count; ++index)
+      sum += std::rand();
+    return sum;
+  };
+  constexpr int count = 2'000'000;
+  const int64_t expected = draw(count);
+  const std::jthread cutter([](const std::stop_token &token) {
+    while (!token.stop_requested())
+      cutWithMetis(path(100, 1, 1), std::vector(4, 1.0));
+  });
+  EXPECT_EQ(draw(count), expected);
+}
+
+TEST_F(Metis, LeavesTheProgramsSignalHandlersAlone) {
+  struct sigaction own = {};
+  own.sa_sigaction = [](int, siginfo_t *, void *) {};
+  own.sa_flags = SA_SIGINFO;
+  struct sigaction original = {};
+  sigaction(SIGTERM, &own, &original);
+  cutWithMetis(path(100, 1, 1), std::vector(2, 1.0));
+  struct sigaction after = {};
+  sigaction(SIGTERM, &original, &after);
+  EXPECT_EQ(after.sa_sigaction, own.sa_sigaction);
+  EXPECT_EQ(after.sa_flags & (SA_SIGINFO | SA_RESETHAND), SA_SIGINFO);
 }
 
 TEST_F(Metis, DividesAStencilIntoBands) {
