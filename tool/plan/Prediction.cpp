@@ -74,6 +74,7 @@ std::vector<std::string> actorRow(const Actor &actor, const std::vector<Place> &
 Table stagesOf(const Dataflow &flow, const Cluster &cluster, const Spread &spread,
                const Staging &staging) {
   std::vector<std::pair<unsigned, std::vector<std::string>>> rows;
+  rows.reserve(flow.actors.size() + flow.edges.size());
   for (ActorIndex actor = 0; actor < flow.actors.size(); ++actor)
     rows.emplace_back(staging.stages[actor],
                       actorRow(flow.actors[actor], spread.turns[actor], staging.stages[actor]));

@@ -41,7 +41,7 @@ Estimates::Estimates(Dataflow given, const Cluster &cluster)
     }
   for (const Edge &edge : flow.edges)
     for (ActorIndex reader : edge.to)
-      hasCycles = hasCycles || isCarried(edge, reader);
+      carriedReads += isCarried(edge, reader) ? 1 : 0;
   std::iota(fittestForCores.begin(), fittestForCores.end(), 0);
   sortBy(fittestForCores, [&](ActorIndex actor) {
     return flow.actors[actor].cpuSeconds / loadOnGpus(flow.actors[actor], 1);

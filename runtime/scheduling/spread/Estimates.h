@@ -33,7 +33,8 @@ public:
   std::vector<double> powers;
   /// The nodes that can help, in the order in which they are taken.
   std::vector<NodeIndex> order;
-  bool hasCycles = false;
+  /// How many times an actor reads from the iteration before.
+  size_t carriedReads = 0;
 
 private:
   struct Cost {

@@ -71,7 +71,7 @@ void Tally::addEdge(const Edge &edge, const Itinerary &itinerary, int count) {
 }
 
 void Tally::updateCycle(const Itinerary &itinerary) {
-  if (!estimates.hasCycles)
+  if (estimates.carriedReads == 0)
     return;
   std::vector<Place> places;
   for (ActorIndex actor = 0; actor < itinerary.size(); ++actor) {

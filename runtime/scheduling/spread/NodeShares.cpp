@@ -98,7 +98,7 @@ private:
 };
 
 Shares sharesOf(const Dataflow &flow, bool usesAllGpus) {
-  const Shares onGpu = allOnGpu(flow);
+  Shares onGpu = allOnGpu(flow);
   if (onGpu == allOnCpu(flow))
     return onGpu;
   Shares shares = partition(flow).refined;

@@ -92,6 +92,7 @@ private:
     for (const auto &[itinerary, count] : layout)
       shift(itinerary, moved(itinerary), count);
     tally.updateCycle(trial);
+    effort += static_cast<int64_t>(estimates.carriedReads * estimates.flow.edges.size());
     if (accepts()) {
       Layout changed;
       for (const auto &[itinerary, count] : layout)

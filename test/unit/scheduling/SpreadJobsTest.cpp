@@ -109,8 +109,8 @@ TEST(SpreadJobs, RandomGraphsKeepTheRules) {
       ASSERT_LT(placed[job], jobs[job].staysHome ? 1 : cluster.nodes.size());
       EXPECT_TRUE(jobs[job].cpuSeconds < never || !cluster.nodes[placed[job]].gpuSpeeds.empty());
     }
-    if (cluster.usesAllNodes)
-      EXPECT_GE(nodesOf(placed).size(), std::min(portable, cluster.nodes.size()));
+    const size_t least = cluster.usesAllNodes ? std::min(portable, cluster.nodes.size()) : 1;
+    EXPECT_GE(nodesOf(placed).size(), least);
   }
 }
 

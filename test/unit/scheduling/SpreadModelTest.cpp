@@ -10,12 +10,12 @@ namespace {
 using namespace clusters;
 using testing::ElementsAre;
 
-const std::vector<Place> home(1);
+std::vector<Place> home() { return {Place{}}; }
 
 TEST(ClusterLoads, ANodeGetsAnEdgeOnceForAllItsReaders) {
   Dataflow flow = chain({onCores(1), onGpu(1)}, megabyte);
   flow.edges[0].to.push_back(2);
-  const ClusterLoads loads = loadsOf(flow, alike(2, 1), {{home, {{1}}, {{1, 0}}, home}});
+  const ClusterLoads loads = loadsOf(flow, alike(2, 1), {{home(), {{1}}, {{1, 0}}, home()}});
   EXPECT_DOUBLE_EQ(loads.nodes[0].sending, 1 * ms);
   EXPECT_DOUBLE_EQ(loads.nodes[1].receiving, 1 * ms);
   EXPECT_DOUBLE_EQ(loads.nodes[1].own.up, 2 * megabyte / 25e9);
@@ -25,7 +25,7 @@ TEST(ClusterLoads, ANodeGetsAnEdgeOnceForAllItsReaders) {
 TEST(ClusterLoads, DataGoStraightFromWriterToReader) {
   Dataflow flow = chain({onCores(1), onCores(1)}, 0);
   flow.edges[1].bytes = 3 * megabyte;
-  const ClusterLoads loads = loadsOf(flow, alike(3), {{home, {{1}}, {{1}, {2}, {2}}, home}});
+  const ClusterLoads loads = loadsOf(flow, alike(3), {{home(), {{1}}, {{1}, {2}, {2}}, home()}});
   EXPECT_DOUBLE_EQ(loads.nodes[1].sending, 2 * ms);
   EXPECT_DOUBLE_EQ(loads.nodes[2].receiving, 2 * ms);
   EXPECT_EQ(loads.nodes[0].sending + loads.nodes[0].receiving, 0);
@@ -34,7 +34,7 @@ TEST(ClusterLoads, DataGoStraightFromWriterToReader) {
 TEST(ClusterLoads, TwoGpusOfANodeUseTheirLinksOnce) {
   Dataflow flow = chain({onGpu(1), onGpu(1)}, 0);
   flow.edges[1].bytes = 25 * megabyte;
-  const Spread spread = {{home, {{0, 0}}, {{0, 1}}, home}};
+  const Spread spread = {{home(), {{0, 0}}, {{0, 1}}, home()}};
   const Loads loads = loadsOf(flow, alike(1, 2), spread).nodes[0].own;
   EXPECT_DOUBLE_EQ(loads.up, 1 * ms);
   EXPECT_DOUBLE_EQ(loads.down, 1 * ms);
@@ -45,7 +45,7 @@ TEST(ClusterLoads, ACycleWaitsForItsMessages) {
   Dataflow flow = chain({stateful(onCores(2)), stateful(onCores(3))}, 0);
   flow.edges[1].bytes = megabyte;
   flow.edges.push_back({"state", megabyte, 2, {1}});
-  const Spread spread = {{home, {{1}}, {{2}}, home}};
+  const Spread spread = {{home(), {{1}}, {{2}}, home()}};
   const double period = loadsOf(flow, alike(3), spread).period();
   EXPECT_DOUBLE_EQ(period, 7.1 * ms);
   EXPECT_NEAR(simulatePeriod(flow, alike(3), spread, assignStages(flow, alike(3), spread)), period,
@@ -54,7 +54,7 @@ TEST(ClusterLoads, ACycleWaitsForItsMessages) {
 
 TEST(ClusterStages, AMessageHasAStageOfItsOwn) {
   const Dataflow flow = chain({onGpu(1), onGpu(1), onGpu(1)});
-  const Spread spread = {{home, {{1, 0}}, {{1, 0}}, {{2, 0}}, home}};
+  const Spread spread = {{home(), {{1, 0}}, {{1, 0}}, {{2, 0}}, home()}};
   const Staging staging = assignStages(flow, alike(3, 1), spread);
   EXPECT_THAT(staging.stages, ElementsAre(0, 3, 3, 7, 10));
   EXPECT_THAT(staging.touchesHost, ElementsAre(true, false, true, true));
@@ -67,7 +67,8 @@ TEST(ClusterStages, AMessageHasAStageOfItsOwn) {
 TEST(ClusterStages, OneGpuHasTheStagesOfOneMachine) {
   const Dataflow flow = chain({onGpu(1), onGpu(1), onCores(1)});
   const Staging expected = assignStages(flow, Shares{1, 0, 0, 1, 1});
-  const Staging staging = assignStages(flow, alike(1, 1), {{home, {{0, 0}}, {{0, 0}}, home, home}});
+  const Staging staging =
+      assignStages(flow, alike(1, 1), {{home(), {{0, 0}}, {{0, 0}}, home(), home()}});
   EXPECT_EQ(staging.stages, expected.stages);
   EXPECT_EQ(staging.copies, expected.copies);
   EXPECT_EQ(staging.touchesHost, expected.touchesHost);
