@@ -53,6 +53,10 @@ else()
     COMMAND sh -c "echo 'The CUDA Toolkit here has no cuBLAS.' && exit 77")
 endif()
 
+memcuda_add_program(denoise MPI SOURCES denoise/Main.cu)
+memcuda_add_program_tests(samples/denoise denoise)
+memcuda_add_rank_tests(samples/denoise denoise RANKS 4)
+
 add_subdirectory(bench)
 add_subdirectory(task_graph)
 add_subdirectory(costs)

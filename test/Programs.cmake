@@ -12,12 +12,13 @@ add_custom_command(OUTPUT clang-flags.rsp
   VERBATIM)
 add_custom_target(memcuda_clang_flags DEPENDS clang-flags.rsp)
 
-# memcuda_add_program(<name> [PLUGIN] SOURCES <file>... [LIBRARIES <target>...] [FLAGS <flag>...])
+# memcuda_add_program(<name> [PLUGIN] [MPI] SOURCES <file>... [LIBRARIES <target>...] [FLAGS <flag>...])
 #
 # Adds the target <name>, which builds bin/<name> in the current build folder. The flags go to both
-# the compiler and the linker. With PLUGIN, Clang is the compiler.
+# the compiler and the linker. With PLUGIN, Clang is the compiler. With MPI, the same objects also
+# become <name>_mpi, which has the cluster library.
 function(memcuda_add_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "PLUGIN" "" "SOURCES;LIBRARIES;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PLUGIN;MPI" "" "SOURCES;LIBRARIES;FLAGS")
   set(flags -O2 ${arg_FLAGS})
   if(NOT arg_FLAGS MATCHES "-std=")
     list(APPEND flags -std=c++17)
@@ -53,13 +54,23 @@ function(memcuda_add_program name)
     list(APPEND objects ${object})
   endforeach()
 
+  memcuda_link_program(${name} "${objects}" "${arg_LIBRARIES}" "${flags}")
+  if(arg_MPI AND TARGET memcuda_mpi)
+    memcuda_link_program(${name}_mpi "${objects}" "${arg_LIBRARIES}" "${flags};--memcuda-mpi"
+      memcuda_mpi)
+    add_dependencies(${name}_mpi ${name})
+  endif()
+endfunction()
+
+# Further arguments are dependencies.
+function(memcuda_link_program name objects targets flags)
   set(program ${CMAKE_CURRENT_BINARY_DIR}/bin/${name})
-  list(TRANSFORM arg_LIBRARIES REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE libraries)
+  list(TRANSFORM targets REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE libraries)
   add_custom_command(OUTPUT ${program}
     COMMAND ${CMAKE_COMMAND} -E make_directory bin
     COMMAND memcuda ${objects} ${libraries} ${flags} -o ${program}
     DEPENDS memcuda memcuda_library ${PROJECT_BINARY_DIR}/lib/libmemcuda_runtime.a ${objects}
-            ${arg_LIBRARIES}
+            ${targets} ${ARGN}
     COMMENT "Linking ${name} with memcuda"
     VERBATIM)
   add_custom_target(${name} ALL DEPENDS ${program})
@@ -100,7 +111,9 @@ function(memcuda_add_gpu_test name target)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ENVIRONMENT")
   set(environment MEMCUDA_GPU=cuda ${arg_ENVIRONMENT})
   memcuda_program_file(${target} program)
-  memcuda_add_test(${name} COMMAND needs_gpu ${program} ENVIRONMENT ${environment})
+  memcuda_add_test(${name}
+    COMMAND needs_gpu ${PROJECT_SOURCE_DIR}/test/cluster/on-ranks ${program}
+    ENVIRONMENT ${environment})
   set_tests_properties(${name} PROPERTIES LABELS gpu)
 
   memcuda_add_to_gpu_bundle(${target})
@@ -133,5 +146,42 @@ function(memcuda_add_program_tests prefix target)
     else()
       message(FATAL_ERROR "${prefix}: the mode '${mode}' is not one of none, emulated and gpu")
     endif()
+  endforeach()
+endfunction()
+
+# memcuda_add_rank_tests(<prefix> <target> RANKS <count>... [ENVIRONMENT <variable>=<value>...])
+#
+# Runs <target>_mpi on each number of ranks, all of which get work: without a GPU, with emulated
+# ones, and sharing a real one.
+function(memcuda_add_rank_tests prefix target)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "RANKS;ENVIRONMENT")
+  if(NOT TARGET memcuda_mpi)
+    memcuda_add_test(${prefix}/ranks COMMAND sh -c "echo 'MPI or METIS is missing.' && exit 77")
+    return()
+  endif()
+  memcuda_program_file(${target}_mpi program)
+  foreach(ranks IN LISTS arg_RANKS)
+    set(common RANKS=${ranks} MEMCUDA_RANKS=all)
+    set(command ${PROJECT_SOURCE_DIR}/test/cluster/on-ranks ${program})
+    memcuda_add_test(${prefix}/ranks-${ranks}/none COMMAND ${command}
+      ENVIRONMENT ${common} MEMCUDA_GPU=none ${arg_ENVIRONMENT})
+    memcuda_add_test(${prefix}/ranks-${ranks}/emulated COMMAND ${command}
+      ENVIRONMENT ${common} MEMCUDA_GPU=emulated MEMCUDA_CPU_SHARE=0 ${arg_ENVIRONMENT})
+    memcuda_add_gpu_test(${prefix}/ranks-${ranks}/gpu ${target}_mpi
+      ENVIRONMENT ${common} MEMCUDA_CPU_SHARE=0 ${arg_ENVIRONMENT})
+  endforeach()
+endfunction()
+
+# memcuda_add_gpus_tests(<prefix> <target> GPUS <count>... [ENVIRONMENT <variable>=<value>...])
+#
+# The same for emulated GPUs in one process, and for logical ones on a real card.
+function(memcuda_add_gpus_tests prefix target)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "GPUS;ENVIRONMENT")
+  memcuda_program_file(${target} program)
+  foreach(gpus IN LISTS arg_GPUS)
+    memcuda_add_test(${prefix}/gpus-${gpus}/emulated COMMAND ${program}
+      ENVIRONMENT MEMCUDA_GPU=emulated:${gpus} MEMCUDA_CPU_SHARE=0 ${arg_ENVIRONMENT})
+    memcuda_add_gpu_test(${prefix}/gpus-${gpus}/gpu ${target}
+      ENVIRONMENT MEMCUDA_GPU=cuda:${gpus} MEMCUDA_CPU_SHARE=0 ${arg_ENVIRONMENT})
   endforeach()
 endfunction()

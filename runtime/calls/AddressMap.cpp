@@ -125,7 +125,11 @@ AddressMap &addressMap() { return processWide<AddressMap>(); }
 
 MemoryRegion classify(uintptr_t address) {
   std::optional<Block> block = addressMap().find(reinterpret_cast<const void *>(address));
-  return block ? MemoryRegion{block->kind(), block->begin, block->end} : MemoryRegion{};
+  if (!block)
+    return {};
+  // Emulated GPUs share one set of variables.
+  return {block->kind(), block->begin, block->end,
+          block->origin == Origin::Variable ? -1 : block->device};
 }
 
 } // namespace memcuda::standin

@@ -53,6 +53,11 @@ cudaError_t setDevice(int device) {
   return cudaSuccess;
 }
 
+cudaError_t noteAndSetDevice(cudaError_t (*real)(int), int device) {
+  hooks::noteSelectedGpu(device);
+  return answer<setDevice>(real, device);
+}
+
 cudaError_t initialize(int device, unsigned, unsigned) {
   return isDevice(device) ? cudaSuccess : cudaErrorInvalidDevice;
 }
@@ -162,7 +167,7 @@ int currentDevice() { return threadDevice; }
 
 MEMCUDA_WRAP(cudaGetDeviceCount, 1, answer<getCount>)
 MEMCUDA_WRAP(cudaGetDevice, 1, answer<getDevice>)
-MEMCUDA_WRAP(cudaSetDevice, 1, answer<setDevice>)
+MEMCUDA_WRAP(cudaSetDevice, 1, noteAndSetDevice)
 MEMCUDA_WRAP(cudaInitDevice, 3, answer<initialize>)
 MEMCUDA_WRAP(cudaChooseDevice, 2, answer<choose>)
 MEMCUDA_WRAP(cudaSetValidDevices, 2, answer<setValidDevices>)

@@ -3,6 +3,7 @@
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Registry.h"
 #include "runtime/residency/Residency.h"
+#include "runtime/spread/Variables.h"
 
 namespace memcuda::hooks {
 namespace {
@@ -56,6 +57,8 @@ bool evictKeptData() {
     return false;
   }
 }
+
+void noteSelectedGpu(int gpu) { spread::noteSelectedGpu(gpu); }
 
 void forgetCurrentGpu() {
   try {

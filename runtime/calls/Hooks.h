@@ -33,6 +33,8 @@ bool releaseIdleGpuMemory();
 /// Takes some kept data off the current GPU. Says whether there was any.
 bool evictKeptData();
 
+void noteSelectedGpu(int gpu);
+
 /// Drops everything that the runtime holds on the current device, which is about to be reset.
 void forgetCurrentGpu();
 

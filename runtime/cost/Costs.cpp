@@ -95,6 +95,7 @@ uint64_t hashOf(const Work &work, const Launcher &launcher, const Gpu *gpu) {
   hash.add(reinterpret_cast<uintptr_t>(work.call.kernel));
   hash.add(reinterpret_cast<uintptr_t>(gpu));
   hash.add(work.call.shape.grid);
+  hash.add(work.call.blocks().extent);
   hash.add(work.call.shape.block);
   hash.add(work.call.shape.sharedBytes);
   hash.add(work.bytes);

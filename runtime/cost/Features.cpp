@@ -217,6 +217,7 @@ Features featuresOf(const KernelCall &call, int64_t bytes) {
   Features features = {.shape = call.shape,
                        .bytes = static_cast<double>(bytes),
                        .isVectorised = table.profile.cpuCode == Profile::CpuCode::Vector};
+  features.shape.grid = call.blocks().extent;
   if (table.profile.stretches.empty())
     assumeStreaming(table, features);
   else

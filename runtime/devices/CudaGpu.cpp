@@ -37,9 +37,9 @@ void unregister(void *pinned) { succeeded(cudaHostUnregister(pinned)); }
 
 class CudaGpu : public Gpu, Functions {
 public:
-  explicit CudaGpu(int ordinal) : ordinal(ordinal) {
+  CudaGpu(int ordinal, int number) : ordinal(ordinal), number(number) {
     CUcontext before = currentContext();
-    checkCuda(cudaSetDevice(ordinal), "starting the GPU");
+    checkCuda(__real_cudaSetDevice(ordinal), "starting the GPU");
     context = currentContext();
     const CudaDriver &driver = cudaDriver();
     if (before && before != context) {
@@ -50,6 +50,11 @@ public:
               "querying the GPU");
     driver.check(driver.deviceTotalMemory(&totalBytes, ordinal), "querying the GPU");
     timer = std::make_shared<CudaClock>(driver.timing, context);
+  }
+
+  ~CudaGpu() override {
+    if (spare)
+      succeeded(cudaStreamDestroy(spare));
   }
 
   void bindThread() override;
@@ -86,7 +91,7 @@ public:
   }
   CUfunction originalOf(const Kernel &kernel) override;
   CUfunction copyOf(const Kernel &kernel, std::string_view suffix) override;
-  int gpuNumber() const override { return ordinal; }
+  int gpuNumber() const override { return number; }
   CudaClock &clock() override { return *timer; }
   tuning::Tuner &tuner() override { return shapes; }
 
@@ -102,6 +107,7 @@ public:
   std::shared_ptr<std::byte> reserveAddresses(int64_t bytes) override;
   std::shared_ptr<void> backAddresses(std::byte *first, int64_t bytes) override;
   int64_t granuleBytes() override;
+  bool openAddresses(std::byte *first, int64_t bytes, const Gpu &peer) override;
 
   std::shared_ptr<void> pin(std::byte *memory, size_t bytes) override {
     if (injection::fails(Operation::Allocate) ||
@@ -139,6 +145,13 @@ public:
 
   std::unique_ptr<Queue> makeQueue() override { return makeCudaQueue(*this); }
   std::unique_ptr<Queue> makeLane(bool isUrgent) override { return makeCudaLane(*this, isUrgent); }
+  ProgramStream spareStream() override {
+    std::scoped_lock lock(mutex);
+    if (!spare)
+      checkCuda(__real_cudaStreamCreateWithPriority(&spare, cudaStreamNonBlocking, 0),
+                "creating a stream");
+    return spare;
+  }
   std::unique_ptr<Queue> queueOf(ProgramStream stream) override {
     return makeCudaQueue(*this, stream);
   }
@@ -181,6 +194,8 @@ private:
   }
 
   int ordinal;
+  int number;
+  cudaStream_t spare = nullptr;
   int processors = 0;
   size_t totalBytes = 0;
   CUcontext context = nullptr;
@@ -194,11 +209,11 @@ private:
 void CudaGpu::bindThread() {
   if (CUcontext current = currentContext(); current && current != context)
     refuseForeignContext();
-  checkCuda(cudaSetDevice(ordinal), "selecting the GPU");
+  checkCuda(__real_cudaSetDevice(ordinal), "selecting the GPU");
 }
 
 void CudaGpu::bindWorker() {
-  checkCuda(cudaSetDevice(ordinal), "selecting the GPU");
+  checkCuda(__real_cudaSetDevice(ordinal), "selecting the GPU");
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   cudaThreadExchangeStreamCaptureMode(&mode);
 }
@@ -237,6 +252,16 @@ std::shared_ptr<void> CudaGpu::backAddresses(std::byte *first, int64_t bytes) {
   std::shared_ptr<void> mapping(first, [=](void *) { cudaDriver().memUnmap(address, bytes); });
   CUmemAccessDesc access = {kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   return driver.memSetAccess(address, bytes, &access, 1) ? nullptr : mapping;
+}
+
+bool CudaGpu::openAddresses(std::byte *first, int64_t bytes, const Gpu &peer) {
+  const auto &other = static_cast<const CudaGpu &>(peer);
+  int canReach = other.ordinal == ordinal ? 1 : 0;
+  if (canReach == 0)
+    succeeded(cudaDeviceCanAccessPeer(&canReach, other.ordinal, ordinal));
+  CUmemAccessDesc access = {other.deviceMemory().location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  return canReach != 0 && cudaDriver().memSetAccess(reinterpret_cast<CUdeviceptr>(first), bytes,
+                                                    &access, 1) == CUDA_SUCCESS;
 }
 
 int64_t CudaGpu::granuleBytes() {
@@ -343,12 +368,13 @@ MemoryRegion classifyWithCuda(uintptr_t address) {
   size_t bytes = 0;
   CUdeviceptr onDevice = 0;
   uintptr_t onHost = 0;
-  std::array attributes = {
-      CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
-      CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-      CU_POINTER_ATTRIBUTE_DEVICE_POINTER,   CU_POINTER_ATTRIBUTE_HOST_POINTER};
-  std::array<void *, attributes.size()> results = {&type,  &managed,  &begin,
-                                                   &bytes, &onDevice, &onHost};
+  int ordinal = -1;
+  std::array attributes = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                           CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                           CU_POINTER_ATTRIBUTE_DEVICE_POINTER,   CU_POINTER_ATTRIBUTE_HOST_POINTER,
+                           CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void *, attributes.size()> results = {&type,     &managed, &begin,  &bytes,
+                                                   &onDevice, &onHost,  &ordinal};
   const CudaDriver &driver = cudaDriver();
   driver.check(
       driver.pointerGetAttributes(attributes.size(), attributes.data(), results.data(), address),
@@ -362,7 +388,9 @@ MemoryRegion classifyWithCuda(uintptr_t address) {
   else if (type == CU_MEMORYTYPE_HOST && onDevice == address)
     // The host cannot use the second address that some pinned memory has on the GPU.
     kind = onHost == address ? MemoryKind::Pinned : MemoryKind::Device;
-  return kind == MemoryKind::Pageable ? MemoryRegion{} : MemoryRegion{kind, begin, begin + bytes};
+  return kind == MemoryKind::Pageable ? MemoryRegion{}
+                                      : MemoryRegion{kind, begin, begin + bytes,
+                                                     type == CU_MEMORYTYPE_DEVICE ? ordinal : -1};
 }
 
 bool isWritableByGpu(uintptr_t address) {
@@ -388,6 +416,8 @@ std::byte *addressOfVariable(const void *symbol) {
   return static_cast<std::byte *>(address);
 }
 
-std::unique_ptr<Gpu> makeCudaGpu(int ordinal) { return std::make_unique<CudaGpu>(ordinal); }
+std::unique_ptr<Gpu> makeCudaGpu(int ordinal, int number) {
+  return std::make_unique<CudaGpu>(ordinal, number);
+}
 
 } // namespace memcuda

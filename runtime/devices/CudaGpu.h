@@ -37,7 +37,7 @@ void readVariable(const void *symbol, size_t offset, std::span<std::byte> to, Pr
 /// Where a variable is on the current GPU.
 std::byte *addressOfVariable(const void *symbol);
 
-/// Starts the device's context, if the program has not.
-std::unique_ptr<Gpu> makeCudaGpu(int ordinal);
+/// Starts the device's context, if the program has not. Several numbers may stand for one device.
+std::unique_ptr<Gpu> makeCudaGpu(int ordinal, int number);
 
 } // namespace memcuda

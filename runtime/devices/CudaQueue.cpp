@@ -9,6 +9,7 @@
 #include "runtime/devices/RealCalls.h"
 #include "runtime/sharing/Sharing.h"
 #include "runtime/support/Arithmetic.h"
+#include "runtime/support/DeviceTotals.h"
 #include "runtime/support/Failure.h"
 #include "runtime/trace/Trace.h"
 #include "runtime/tuning/Tuner.h"
@@ -181,6 +182,7 @@ public:
       starter.startOriginal(functions.originalOf(*call.kernel), chosen);
     };
     for (const BlockBox &box : blocks) {
+      countBlocksOnGpu(functions.gpuNumber(), box.count());
       starter.part = {box.origin, shape.grid, nullptr};
       if (box.extent != shape.grid)
         starter.start(functions.copyOf(*call.kernel, abi::twinSuffix), box.extent);
@@ -206,11 +208,14 @@ public:
     if (!replay && failureOf([&] { replay = std::make_unique<CudaReplay>(functions, settled); }))
       return Queue::runAgain(calls, replay);
     static_cast<CudaReplay &>(*replay).launch(settled, stream);
+    for (const KernelCall &call : calls)
+      countBlocksOnGpu(functions.gpuNumber(), volume(call.shape.grid));
   }
 
   void run(const KernelCall &call, const BlockList &list, const std::byte *words) override {
     Starter starter(call, stream);
     starter.part = {{}, call.shape.grid, reinterpret_cast<const uint32_t *>(words)};
+    countBlocksOnGpu(functions.gpuNumber(), list.count);
     if (list.form == BlockList::Form::Bits)
       return starter.start(functions.copyOf(*call.kernel, abi::gatedSuffix), call.shape.grid);
     for (uint64_t left = list.count; left > 0;) {

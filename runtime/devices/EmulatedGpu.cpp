@@ -2,6 +2,7 @@
 
 #include "runtime/devices/Injection.h"
 #include "runtime/memory/HostMemory.h"
+#include "runtime/support/DeviceTotals.h"
 #include "runtime/trace/Trace.h"
 
 #include <cstring>
@@ -60,8 +61,18 @@ struct EmulatedGpu::Line {
 
   Stopwatch::Owner owner = Stopwatch::Owner::Runtime;
   uint64_t id = 0;
+  std::shared_ptr<std::atomic<uint64_t>> faultCount;
   /// For the work that is being added, if that is timed.
   std::shared_ptr<Timing> timing;
+};
+
+struct EmulatedGpu::Engine {
+  explicit Engine(uint64_t seed) : random(seed) {}
+
+  std::mutex mutex;
+  std::condition_variable advanced;
+  std::mt19937_64 random;
+  std::vector<std::shared_ptr<Line>> busyLines;
 };
 
 /// It adds no work of its own, which would change the order that a seed gives.
@@ -222,7 +233,7 @@ public:
     constexpr size_t mostWaiting = 256;
     Lock lock(gpu.mutex);
     if (line->waiting.empty())
-      gpu.busyLines.push_back(line);
+      gpu.engine->busyLines.push_back(line);
     work.timing = line->timing;
     if (work.timing)
       ++work.timing->unfinished;
@@ -237,8 +248,24 @@ private:
   std::shared_ptr<Line> line;
 };
 
+std::shared_ptr<EmulatedGpu::Engine> EmulatedGpu::makeEngine(uint64_t seed) {
+  return std::make_shared<Engine>(seed);
+}
+
+EmulatedGpu::EmulatedGpu(std::shared_ptr<Engine> shared, std::optional<int> number)
+    : number(number), engine(std::move(shared)), mutex(engine->mutex) {}
+
+/// Another GPU's thread must not run work that refers to this one.
+EmulatedGpu::~EmulatedGpu() {
+  Lock lock(mutex);
+  std::erase_if(engine->busyLines,
+                [&](const auto &line) { return line->faultCount == faultCount; });
+}
+
 void EmulatedGpu::runKernel(const KernelCall &call, const BlockSet &blocks) {
   injection::throwIfFails(Operation::Run);
+  if (number)
+    countBlocksOnGpu(*number, blockCount(blocks));
   std::optional<trace::Span> span;
   if (!number)
     span.emplace(trace::Activity::CpuBlocks, blockCount(blocks));
@@ -247,14 +274,14 @@ void EmulatedGpu::runKernel(const KernelCall &call, const BlockSet &blocks) {
 
 bool EmulatedGpu::advance(Lock &lock) {
   std::vector<std::shared_ptr<Line>> ready;
-  std::ranges::copy_if(busyLines, std::back_inserter(ready), &Line::canStart);
+  std::ranges::copy_if(engine->busyLines, std::back_inserter(ready), &Line::canStart);
   if (ready.empty())
     return false;
-  std::shared_ptr<Line> line = ready[random() % ready.size()];
+  std::shared_ptr<Line> line = ready[engine->random() % ready.size()];
   Line::Work work = std::move(line->waiting.front());
   line->waiting.pop_front();
   if (line->waiting.empty())
-    std::erase(busyLines, line);
+    std::erase(engine->busyLines, line);
   // A failure passes to the lines that wait for the failed one, as a real fault stops them too.
   std::exception_ptr failure = line->failure;
   if (!failure && work.awaited)
@@ -268,7 +295,7 @@ bool EmulatedGpu::advance(Lock &lock) {
       work.action();
   } catch (...) {
     failure = std::current_exception();
-    ++faultCount;
+    ++*line->faultCount;
   }
   if (Timing *timing = work.timing.get()) {
     timing->period = {timing->period ? timing->period->begin : begin, nanosecondsNow()};
@@ -279,7 +306,7 @@ bool EmulatedGpu::advance(Lock &lock) {
   line->running = false;
   line->failure = failure;
   ++line->finished;
-  advanced.notify_all();
+  engine->advanced.notify_all();
   return true;
 }
 
@@ -288,7 +315,7 @@ void EmulatedGpu::finish(Line &line, uint64_t count) {
   Lock lock(mutex);
   while (line.finished < count)
     if (!advance(lock))
-      advanced.wait(lock);
+      engine->advanced.wait(lock);
   // One failure is reported once, whichever of the program's streams it has spread to.
   for (const auto &[id, other] : programLines)
     if (other.get() != &line && other->failure == line.failure)
@@ -332,7 +359,8 @@ void EmulatedGpu::forgetContents(std::byte *memory, size_t bytes) {
 }
 
 std::unique_ptr<Queue> EmulatedGpu::makeQueue() {
-  return std::make_unique<EmulatedQueue>(*this, std::make_shared<Line>(Line{.id = ++queuesMade}));
+  return std::make_unique<EmulatedQueue>(
+      *this, std::make_shared<Line>(Line{.id = ++queuesMade, .faultCount = faultCount}));
 }
 
 std::shared_ptr<std::byte> EmulatedGpu::reserveAddresses(int64_t bytes) {
@@ -394,7 +422,8 @@ std::unique_ptr<Queue> EmulatedGpu::queueOf(ProgramStream stream) {
   });
   std::shared_ptr<Line> &line = programLines[id];
   if (!line)
-    line = std::make_shared<Line>(Line{.owner = Stopwatch::Owner::Program, .id = id});
+    line = std::make_shared<Line>(
+        Line{.owner = Stopwatch::Owner::Program, .id = id, .faultCount = faultCount});
   for (const auto &[otherId, other] : programLines)
     if ((id == 0) != (otherId == 0) && (other->finished < other->added || other->failure))
       waits.push_back({nullptr, other, other->added});

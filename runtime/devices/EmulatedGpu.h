@@ -16,13 +16,19 @@ namespace memcuda {
 
 class EmulatedGpu : public Gpu {
 public:
+  /// What advances the queues. GPUs whose queues wait for each other must share one.
+  struct Engine;
+  static std::shared_ptr<Engine> makeEngine(uint64_t seed);
+
   /// Without a `number` it is the CPU, working on copies.
+  explicit EmulatedGpu(std::shared_ptr<Engine> engine, std::optional<int> number = std::nullopt);
   explicit EmulatedGpu(uint64_t seed, std::optional<int> number = std::nullopt)
-      : number(number), random(seed) {}
+      : EmulatedGpu(makeEngine(seed), number) {}
+  ~EmulatedGpu() override;
 
   void bindThread() override {}
   unsigned multiprocessors() const override { return 4; }
-  uint64_t faults() override { return faultCount; }
+  uint64_t faults() override { return *faultCount; }
   bool canRunParts(const KernelCall &) override { return true; }
   std::optional<BlockList::Form> listFormOf(const KernelCall &) override {
     return BlockList::Form::Indices;
@@ -33,10 +39,12 @@ public:
   std::shared_ptr<std::byte> reserveAddresses(int64_t bytes) override;
   std::shared_ptr<void> backAddresses(std::byte *first, int64_t bytes) override;
   int64_t granuleBytes() override { return pageBytes; }
+  bool openAddresses(std::byte *, int64_t, const Gpu &) override { return true; }
   std::shared_ptr<void> pin(std::byte *memory, size_t bytes) override;
   std::shared_ptr<void> allocateManaged(size_t bytes) override;
   Pinning pinProgramMemory(std::span<std::byte> memory, bool isWritten) override;
   std::unique_ptr<Queue> makeQueue() override;
+  ProgramStream spareStream() override { return reinterpret_cast<ProgramStream>(this); }
   std::unique_ptr<Queue> queueOf(ProgramStream stream) override;
   void waitForStream(ProgramStream stream) override;
   uint64_t identify(ProgramStream stream) override;
@@ -62,14 +70,15 @@ private:
 
   const std::optional<int> number;
   std::atomic<uint64_t> queuesMade = 0;
-  std::mutex mutex;
-  std::condition_variable advanced;
-  std::mt19937_64 random;
-  std::vector<std::shared_ptr<Line>> busyLines;
+  const std::shared_ptr<Engine> engine;
+  /// The engine's.
+  std::mutex &mutex;
   /// The program's streams that have work, and the legacy one. All count as blocking streams.
   std::map<uint64_t, std::shared_ptr<Line>> programLines;
   std::map<std::byte *, std::unique_ptr<Mapping>> allocations;
-  std::atomic<uint64_t> faultCount = 0;
+  /// A line may outlast its GPU.
+  const std::shared_ptr<std::atomic<uint64_t>> faultCount =
+      std::make_shared<std::atomic<uint64_t>>();
   tuning::Tuner tuner{*this};
 };
 

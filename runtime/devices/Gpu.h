@@ -21,6 +21,8 @@ using ProgramStream = CUstream_st *;
 
 /// CUDA's handle for the stream that synchronises with all blocking streams.
 inline ProgramStream legacyStream() { return reinterpret_cast<ProgramStream>(1); }
+/// The calling thread's own, which waits for the legacy stream but not for the others.
+inline ProgramStream perThreadStream() { return reinterpret_cast<ProgramStream>(2); }
 
 /// Each end is device memory or pinned memory.
 struct Copy {
@@ -137,6 +139,8 @@ public:
   /// it cannot be had.
   virtual std::shared_ptr<void> backAddresses(std::byte *first, int64_t bytes) = 0;
   virtual int64_t granuleBytes() = 0;
+  /// Lets `peer` copy from all that one call of `backAddresses` gave. False if it cannot.
+  virtual bool openAddresses(std::byte *first, int64_t bytes, const Gpu &peer) = 0;
 
   /// Lets the GPU reach host pages, until the result is dropped. Null if it cannot.
   virtual std::shared_ptr<void> pin(std::byte *memory, size_t bytes) = 0;
@@ -154,6 +158,8 @@ public:
   /// own streams do. Blocks in an urgent one start before those that wait in others.
   virtual std::unique_ptr<Queue> makeLane(bool /*isUrgent*/) { return makeQueue(); }
 
+  /// Stands in for the program's stream, for work that the runtime has moved here from another GPU.
+  virtual ProgramStream spareStream() = 0;
   /// A queue whose work goes into one of the program's streams.
   virtual std::unique_ptr<Queue> queueOf(ProgramStream stream) = 0;
   /// Whether `stream` is being captured into a graph.

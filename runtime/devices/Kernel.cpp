@@ -3,9 +3,21 @@
 #include "runtime/support/Arithmetic.h"
 #include "runtime/support/Text.h"
 
+#include <cstring>
 #include <stdexcept>
 
 namespace memcuda {
+
+Address KernelCall::pointerAt(uint32_t offset) const {
+  Address value = 0;
+  std::memcpy(&value, &arguments[offset], sizeof value);
+  return value;
+}
+
+void KernelCall::movePointer(uint32_t offset, int64_t distance) {
+  Address value = pointerAt(offset) + distance;
+  std::memcpy(&arguments[offset], &value, sizeof value);
+}
 
 void runOnCpu(const KernelCall &call, const BlockSet &blocks) {
   struct alignas(64) Line {

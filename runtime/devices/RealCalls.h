@@ -5,6 +5,7 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
 extern "C" {
+decltype(cudaSetDevice) __real_cudaSetDevice;
 decltype(cudaFree) __real_cudaFree;
 decltype(cudaLaunchKernel) __real_cudaLaunchKernel;
 decltype(cudaMalloc) __real_cudaMalloc;

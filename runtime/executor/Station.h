@@ -98,6 +98,10 @@ struct Station {
   /// As tasks have lately found it, in bytes a second: staged, and for pinned memory.
   std::array<std::atomic<double>, 2> linkRates = {20e9, 40e9};
 
+  /// The values that the runtime has given its variables, by their symbols.
+  std::mutex variableMutex;
+  std::map<const void *, std::vector<std::byte>> variables;
+
   /// Shared by all `async` launches. A slot needs no owner, since its queue keeps its users apart.
   std::mutex streamMutex;
   Ring streamRing;

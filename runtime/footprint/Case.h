@@ -39,6 +39,8 @@ struct KernelInputs {
   LaunchMemory *memory = nullptr;
   /// How boxes are numbered.
   Folding folding = {};
+  /// As in KernelCall.
+  std::optional<BlockBox> part;
 };
 
 /// What one case hands to the next.

@@ -167,7 +167,7 @@ LaunchFootprints::LaunchFootprints(const KernelInputs &inputs, std::vector<HostP
     : kernel(inputs), hostPointers(std::move(pointers)), ofGrid(hostPointers.size()),
       filtered(isFiltered) {
   BlockSet all = {grid()};
-  Sharing sharing = filtered ? Sharing::SeparateCopies : Sharing::AllBlocksOneCopy;
+  Sharing sharing = isComplete() ? Sharing::AllBlocksOneCopy : Sharing::SeparateCopies;
   for (uint32_t index = 0; index < hostPointers.size(); ++index) {
     const HostPointer &pointer = hostPointers[index];
     if (pointer.tracked)
@@ -191,7 +191,7 @@ Footprint LaunchFootprints::of(const BlockSet &blocks, Sharing sharing) const {
       continue;
     footprint[index] = footprintOf(
         locate(derive(kernel, index, blocks), pointer.value), pointer,
-        clausesFor(pointer, blocks, false, filtered ? Sharing::SeparateCopies : sharing));
+        clausesFor(pointer, blocks, false, isComplete() ? sharing : Sharing::SeparateCopies));
     limitToWhole(footprint[index], ofGrid[index]);
     if (filtered)
       doubtWrites(footprint[index]);

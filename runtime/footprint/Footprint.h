@@ -126,9 +126,12 @@ public:
 
   const KernelInputs &inputs() const { return kernel; }
   const std::vector<HostPointer> &pointers() const { return hostPointers; }
-  BlockBox grid() const { return {{0, 0, 0}, kernel.shape.grid}; }
+  BlockBox grid() const { return kernel.part.value_or(BlockBox{.extent = kernel.shape.grid}); }
 
 private:
+  /// Whether all the blocks of the grid run, and run here.
+  bool isComplete() const { return !filtered && !kernel.part; }
+
   KernelInputs kernel;
   std::vector<HostPointer> hostPointers;
   Footprint ofGrid;

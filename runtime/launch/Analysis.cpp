@@ -56,8 +56,8 @@ void Analysis::derive(LaunchMemory *values) {
   do {
     if (!arguments.anyOnHost())
       return footprints.reset();
-    footprints.emplace(KernelInputs{table, call.arguments, call.shape, values}, arguments.pointers,
-                       call.filter != nullptr);
+    footprints.emplace(KernelInputs{table, call.arguments, call.shape, values, {}, call.part},
+                       arguments.pointers, call.filter != nullptr);
   } while (arguments.placeByFootprint(footprints->whole()));
 }
 

@@ -48,6 +48,24 @@ bool isUsed(const abi::KernelTable &table, uint32_t pointer) {
   return std::ranges::find(table.accesses, pointer, &abi::Access::pointer) != table.accesses.end();
 }
 
+std::optional<int> gpuOfPointers(const KernelCall &call) {
+  const abi::KernelTable &table = *call.kernel->table;
+  // Variables and textures are the current GPU's, as in plain CUDA.
+  if (!table.usedVariables.empty() || table.effects.readsTextures || table.effects.usesSurfaces)
+    return std::nullopt;
+  std::optional<int> owner;
+  for (uint32_t index = 0; index < table.pointers.size(); ++index) {
+    Address value = call.pointerAt(table.pointers[index].offset);
+    MemoryRegion region = value != 0 && isUsed(table, index) ? classify(value) : MemoryRegion{};
+    if (region.kind != MemoryKind::Device)
+      continue;
+    if (region.gpu < 0 || owner.value_or(region.gpu) != region.gpu)
+      return std::nullopt;
+    owner = region.gpu;
+  }
+  return owner;
+}
+
 bool forEachCandidate(const abi::Clauses &clauses, uint32_t parameter, Address value,
                       const std::function<void(abi::Extent)> &visit) {
   bool isKnown = false;
@@ -145,7 +163,7 @@ void Arguments::bindSections() {
         isOneArray = isOneArray && addressOf(each.pointer) == base;
         return bytesOf(each, named.text);
       };
-      section.bytes = sectionBytes(ofEachBlock, {{{0, 0, 0}, shape.grid}});
+      section.bytes = sectionBytes(ofEachBlock, {call.blocks()});
     } else {
       section.bytes = bytesOf(named.section, named.text);
     }

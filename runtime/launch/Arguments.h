@@ -17,6 +17,10 @@ std::string argumentText(const abi::KernelTable &table, size_t pointer);
 /// Whether the kernel reaches memory through that pointer.
 bool isUsed(const abi::KernelTable &table, uint32_t pointer);
 
+/// The one GPU that all its device pointers lead to, if there is one and the launch can follow
+/// them.
+std::optional<int> gpuOfPointers(const KernelCall &call);
+
 /// Visits the allocations that a pointer in that parameter may lie in. Returns whether it is known
 /// to lie in one of them.
 bool forEachCandidate(const abi::Clauses &clauses, uint32_t parameter, Address value,

@@ -44,7 +44,7 @@ Balancer::Balancer(const KernelCall &call, const Analysis &analysis, const SiteR
   auto sizeClass = [](uint64_t size) { return static_cast<int>(std::bit_width(size)); };
   {
     std::scoped_lock lock(all.mutex);
-    learnt = &all.sites[{&site, call.kernel, sizeClass(volume(call.shape.grid)),
+    learnt = &all.sites[{&site, call.kernel, sizeClass(call.blocks().count()),
                          sizeClass(volume(call.shape.block)), sizeClass(traffic),
                          2 * moved.staged > traffic}];
   }
@@ -199,7 +199,7 @@ bool Balancer::gpuWouldWin(const Dealer &dealer, double elapsed) const {
 }
 
 BlockSet Balancer::runWhileCudaStarts() {
-  BlockSet grid = {{{0, 0, 0}, call.shape.grid}};
+  BlockSet grid = {call.blocks()};
   if (!mayTryCpu())
     return grid;
   // This also makes the thread wait for CUDA when it exits, should the kernel fail.

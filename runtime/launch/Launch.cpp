@@ -18,6 +18,7 @@
 #include "runtime/pipeline/Directives.h"
 #include "runtime/residency/Residency.h"
 #include "runtime/residency/ThisThread.h"
+#include "runtime/spread/SpreadLaunch.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Process.h"
 #include "runtime/tasks/Tasks.h"
@@ -85,7 +86,7 @@ public:
   }
 
 private:
-  BlockBox grid() const { return {{0, 0, 0}, call.shape.grid}; }
+  BlockBox grid() const { return call.blocks(); }
 
   void waitForEarlierWork() {
     if (station && !std::exchange(waited, true))
@@ -250,9 +251,9 @@ bool mayRunAhead(const abi::Clauses &clauses, const Kernel &kernel) {
          cudastart::isPending();
 }
 
-void launchCall(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site,
+void launchHere(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site,
                 Counters &counters, Hints hints) {
-  BlockSet blocks = {{{0, 0, 0}, call.shape.grid}};
+  BlockSet blocks = {call.blocks()};
   bool runsAhead = mayRunAhead(clauses, *call.kernel);
   if (runsAhead) {
     WithoutGpu withoutGpu;
@@ -269,6 +270,15 @@ void launchCall(const abi::Clauses &clauses, const KernelCall &call, SiteRecord 
        replayTiny(clauses, call, site, counters)))
     return;
   Launcher(clauses, call, site, counters, hints).launch(blocks);
+}
+
+void launchCall(const abi::Clauses &clauses, const KernelCall &call, SiteRecord &site,
+                Counters &counters, Hints hints) {
+  if (!spread::hasOtherDevices())
+    return launchHere(clauses, call, site, counters, hints);
+  spread::launch(clauses, call, site, counters, hints,
+                 [&](const abi::Clauses &own, const KernelCall &part, Counters &counted,
+                     Hints given) { launchHere(own, part, site, counted, given); });
 }
 
 std::optional<Filter> filterOf(const abi::Clauses &clauses, const Shape &shape) {

@@ -11,7 +11,7 @@ LaunchKey::LaunchKey(const abi::Clauses &clauses, const KernelCall &call, const 
                      const Station *station) {
   bytes.reserve(256);
   add(addressOf(&site), addressOf(call.kernel), addressOf(station),
-      addressOf(residency::thisThread.stay), call.shape.grid, call.shape.block,
+      addressOf(residency::thisThread.stay), call.shape.grid, call.blocks(), call.shape.block,
       call.shape.sharedBytes, clauses.placement);
 
   // Arguments that no address depends on, such as the time step, may differ from call to call.

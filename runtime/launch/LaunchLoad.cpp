@@ -22,7 +22,7 @@ Load loadOf(const KernelCall &call, const Traffic &traffic) {
   // Of the blocks of a launch with a filter, on the generous side too.
   constexpr double survivingShare = 0.05;
   double moving = call.filter ? survivingShare : 1;
-  return {.blocks = static_cast<double>(volume(call.shape.grid)),
+  return {.blocks = static_cast<double>(call.blocks().count()),
           .threads = Machine::get().executor.threads(),
           .linkTime = moving * static_cast<double>(std::max(traffic.up, traffic.down)) / linkRate,
           .stagingTime = moving * static_cast<double>(traffic.staged) / coreCopyRate};

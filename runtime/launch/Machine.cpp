@@ -9,12 +9,14 @@
 #include "runtime/launch/InPlace.h"
 #include "runtime/residency/Residency.h"
 #include "runtime/sharing/Sharing.h"
+#include "runtime/support/DeviceTotals.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Process.h"
 #include "runtime/trace/Trace.h"
 
 #include <atomic>
 #include <bit>
+#include <utility>
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
 extern "C" cudaError_t __real_cudaGetDeviceCount(int *count);
@@ -26,6 +28,10 @@ namespace {
 std::atomic<bool> cudaEnded = false;
 std::atomic<bool> lacksGpu = false;
 thread_local bool ignoresGpu = false;
+std::atomic<int> cards = 0;
+/// It takes the place of the device that the program has selected.
+thread_local std::optional<int> visitedGpu;
+std::optional<int> lastingGpu;
 
 GpuMode detectGpuMode() {
   if (settings().gpu != GpuMode::Cuda)
@@ -35,10 +41,13 @@ GpuMode detectGpuMode() {
   lacksGpu = __real_cudaGetDeviceCount(&count) != cudaSuccess || count == 0;
   if (!lacksGpu)
     cudaend::watchForExit();
+  cards = count;
   return lacksGpu ? GpuMode::None : GpuMode::Cuda;
 }
 
 int currentOrdinal() {
+  if (std::optional<int> chosen = visitedGpu ? visitedGpu : lastingGpu)
+    return *chosen;
   if (gpuMode() != GpuMode::Cuda)
     return standin::currentDevice();
   int ordinal = 0;
@@ -48,15 +57,6 @@ int currentOrdinal() {
   else
     checkCuda(status, "finding the current GPU");
   return ordinal;
-}
-
-/// Emulated GPUs with the same ordinal stand for the same card.
-sharing::GpuUuid uuidOf(int ordinal) {
-  if (gpuMode() != GpuMode::Cuda)
-    return {static_cast<uint8_t>(ordinal + 1)};
-  CUuuid uuid = {};
-  cudaDriver().check(cudaDriver().deviceUuid(&uuid, ordinal), "querying the GPU");
-  return std::bit_cast<sharing::GpuUuid>(uuid);
 }
 
 } // namespace
@@ -75,6 +75,33 @@ WithoutGpu::WithoutGpu() { ignoresGpu = true; }
 WithoutGpu::~WithoutGpu() { ignoresGpu = false; }
 
 bool cudaHasEnded() { return cudaEnded || cudaend::isLockedOut(); }
+
+int gpuCount() {
+  if (gpuMode() == GpuMode::None)
+    return 0;
+  return gpuMode() == GpuMode::Emulated ? settings().emulatedGpus
+                                        : std::clamp<int>(cards, settings().logicalGpus, mostGpus);
+}
+
+int cardOf(int gpu) { return gpu % cards; }
+
+sharing::GpuUuid uuidOf(int gpu) {
+  if (gpuMode() != GpuMode::Cuda)
+    return {static_cast<uint8_t>(gpu + 1)};
+  CUuuid uuid = {};
+  cudaDriver().check(cudaDriver().deviceUuid(&uuid, cardOf(gpu)), "querying the GPU");
+  return std::bit_cast<sharing::GpuUuid>(uuid);
+}
+
+void onGpu(const Station &station, const std::function<void()> &work) {
+  std::optional<int> before = std::exchange(visitedGpu, station.ordinal);
+  std::exception_ptr failure = failureOf([&] { station.gpu->visit(work); });
+  visitedGpu = before;
+  if (failure)
+    std::rethrow_exception(failure);
+}
+
+void makeCurrentForGood(int gpu) { lastingGpu = gpu; }
 
 MemoryRegion classify(Address address) {
   if (gpuMode() == GpuMode::Cuda) {
@@ -116,21 +143,22 @@ std::shared_ptr<Station> Machine::currentGpu() {
   int ordinal = currentOrdinal();
   if (gpuMode() == GpuMode::None)
     return nullptr;
+  std::shared_ptr<Station> station = gpuNumbered(ordinal);
+  station->gpu->bindThread();
+  return station;
+}
+
+std::shared_ptr<Station> Machine::gpuNumbered(int number) {
   std::scoped_lock lock(mutex);
-  auto known = stations.find(ordinal);
-  if (known == stations.end()) {
-    trace::Span span(trace::Activity::CudaStart);
-    std::unique_ptr<Gpu> gpu =
-        gpuMode() == GpuMode::Cuda
-            ? makeCudaGpu(ordinal)
-            : std::make_unique<EmulatedGpu>(settings().seed + ordinal, ordinal);
-    sharing::identifyGpu(ordinal, uuidOf(ordinal));
-    auto station = std::make_shared<Station>(std::move(gpu), executor.threads(),
-                                             settings().gpuMemory, ordinal);
-    known = stations.emplace(ordinal, std::move(station)).first;
-  }
-  known->second->gpu->bindThread();
-  return known->second;
+  if (auto known = stations.find(number); known != stations.end())
+    return known->second;
+  trace::Span span(trace::Activity::CudaStart);
+  std::unique_ptr<Gpu> gpu = gpuMode() == GpuMode::Cuda
+                                 ? makeCudaGpu(cardOf(number), number)
+                                 : std::make_unique<EmulatedGpu>(emulation, number);
+  sharing::identifyGpu(number, uuidOf(number));
+  return stations[number] = std::make_shared<Station>(std::move(gpu), executor.threads(),
+                                                      settings().gpuMemory, number);
 }
 
 std::vector<std::shared_ptr<Station>> Machine::gpus() {
@@ -144,9 +172,20 @@ std::vector<std::shared_ptr<Station>> Machine::gpus() {
 
 void Machine::forgetCurrentGpu() {
   cudastart::finish();
-  int ordinal = currentOrdinal();
+  int current = currentOrdinal();
+  std::exception_ptr failure;
+  // Logical GPUs on the same card go too.
+  int step = gpuMode() == GpuMode::Cuda ? cards.load() : mostGpus;
+  for (int number = current; number == current || number < gpuCount(); number += step)
+    if (std::exception_ptr error = failureOf([&] { forget(number); }))
+      failure = error;
+  if (failure)
+    std::rethrow_exception(failure);
+}
+
+void Machine::forget(int number) {
   std::unique_lock lock(mutex);
-  auto forgotten = stations.extract(ordinal);
+  auto forgotten = stations.extract(number);
   lock.unlock();
   if (!forgotten)
     return;
@@ -155,7 +194,7 @@ void Machine::forgetCurrentGpu() {
     residency::evacuate(*forgotten.mapped());
     forgotten.mapped()->finishStreamWork();
   });
-  trace::forgetGpu(ordinal);
+  trace::forgetGpu(number);
   if (failure)
     std::rethrow_exception(failure);
 }

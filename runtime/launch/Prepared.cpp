@@ -102,7 +102,7 @@ private:
       span.end();
       uint64_t receipt = 0;
       store.work.add(queue.get(), stream, {{}, missing}, receipt);
-      ledger.changeCopies(missing, [&](Copies &copies) { copies.holders |= only(store.memory); });
+      ledger.recordCopy(missing, store.memory);
       counters.bytesToGpu += missing.bytes();
     }
     store.snapshot(*queue, launch.staying.unsure & changed);

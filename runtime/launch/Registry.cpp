@@ -31,6 +31,7 @@ struct LoadedUnit {
   std::optional<abi::UnitTable> table;
   std::vector<KernelVariable> variables;
   std::vector<InitialValue> initialValues;
+  uint32_t number = KernelNumber::lateUnit;
 };
 
 struct State {
@@ -41,6 +42,8 @@ struct State {
   std::map<DeviceName, const void *> variables;
   std::map<DeviceName, void **> managedSlots;
   std::unordered_map<const void *, Kernel> kernels;
+  std::map<std::pair<uint32_t, uint32_t>, Kernel> numbered;
+  bool isSealed = false;
 };
 
 std::atomic<bool> hasAutomaticUnit = false;
@@ -82,7 +85,10 @@ template <class Visit> void searchUnits(const void *address, Visit visit) {
 void addUnit(const abi::Unit &unit, void ***module, const abi::CpuKernel *checkedKernels,
              const bool *runsUnannotated) {
   std::scoped_lock lock(state().mutex);
+  auto number = static_cast<uint32_t>(state().units.size());
   state().units.push_back({unit, module, checkedKernels, runsUnannotated});
+  if (!state().isSealed)
+    state().units.back().number = number;
   if (runsUnannotated != nullptr)
     hasAutomaticUnit = true;
   writeStatisticsAtExit();
@@ -141,12 +147,44 @@ const Kernel *findKernel(const void *function) {
     for (size_t index = 0; index < tables.size() && !found; ++index)
       if (tables[index].symbol == symbol)
         found = &(state().kernels[function] = {
-                      &tables[index], function, loaded.unit.cpuKernels[index], loaded.variables,
+                      &tables[index],
+                      function,
+                      loaded.unit.cpuKernels[index],
+                      loaded.variables,
                       loaded.checkedKernels ? loaded.checkedKernels[index] : nullptr,
-                      loaded.runsUnannotated && loaded.runsUnannotated[index]});
+                      loaded.runsUnannotated && loaded.runsUnannotated[index],
+                      {loaded.number, static_cast<uint32_t>(index)}});
     return found != nullptr;
   });
   return found;
+}
+
+std::string sealUnits() {
+  std::scoped_lock lock(state().mutex);
+  state().isSealed = true;
+  std::string tables;
+  for (const LoadedUnit &loaded : state().units)
+    tables.append(loaded.unit.table, loaded.unit.tableSize);
+  return tables;
+}
+
+const Kernel *kernelNumbered(KernelNumber number) {
+  std::scoped_lock lock(state().mutex);
+  auto [known, isNew] = state().numbered.try_emplace({number.unit, number.kernel});
+  if (!isNew)
+    return &known->second;
+  // Not by its address, which for a template may lead to another unit, with other variables.
+  LoadedUnit &loaded = *std::next(state().units.begin(), number.unit);
+  decodeOnce(loaded);
+  const abi::KernelTable &table = loaded.table->kernels[number.kernel];
+  auto name = std::ranges::find(state().names, DeviceName{*loaded.module, table.symbol},
+                                [](const auto &entry) { return entry.second; });
+  known->second = {.table = &table,
+                   .function = name->first,
+                   .onCpu = loaded.unit.cpuKernels[number.kernel],
+                   .variables = loaded.variables,
+                   .number = number};
+  return &known->second;
 }
 
 const Kernel *findUnannotatedKernel(const void *function) {

@@ -21,6 +21,10 @@ bool isKernel(const void *function);
 const Kernel *findKernel(const void *function);
 /// The same, if its launches count as annotated even without a token.
 const Kernel *findUnannotatedKernel(const void *function);
+/// Says that other processes have the units that are registered by now. Returns their tables.
+std::string sealUnits();
+/// For a kernel of one of those.
+const Kernel *kernelNumbered(KernelNumber number);
 std::span<std::byte> variableStorage(const void *variable);
 /// Gives the storage of every variable its initial value again.
 void resetVariables();

@@ -93,6 +93,7 @@ public:
     residence->disown((foreign & all.written()) | residence->kept(foreign));
     if (!examine(*residence) || !settle(*residence))
       return std::nullopt;
+    residence->takeFromPeers(*store, all.needed() & staying, launch.site);
     residence->bringHome(all.needed() - store->present(all.needed() & staying));
     if (isWhole)
       sendFirstIfFaster();
@@ -347,8 +348,7 @@ private:
     };
     passes.afterPass = [&](const Footprint &footprint) {
       Staying done = stayingPart(footprint);
-      ledger.changeCopies(done.needed - store->present(done.needed),
-                          [&](Copies &copies) { copies.holders |= only(store->memory); });
+      ledger.recordCopy(done.needed - store->present(done.needed), store->memory);
       done.recordWrites(ledger, store->memory, allMemory);
       ledger.changeCopies(done.sure & residents.leaving, [&](Copies &copies) {
         copies = {only(hostMemory) | only(store->memory)};

@@ -66,11 +66,11 @@ bool replayTiny(const abi::Clauses &clauses, const KernelCall &call, const SiteR
 
   RangeLock exclusive(residency::holdsAnything() ? launch->written : launch->contested);
   residency::HostWork work(launch->needed, launch->written);
-  counters.blocksOnCpu += volume(call.shape.grid);
+  counters.blocksOnCpu += call.blocks().count();
   trace::noteRoute(trace::Route::Tiny);
-  trace::Span span(trace::Activity::CpuBlocks, volume(call.shape.grid));
+  trace::Span span(trace::Activity::CpuBlocks, call.blocks().count());
   double start = secondsNow();
-  runOnCpu(call, {{{0, 0, 0}, call.shape.grid}});
+  runOnCpu(call, {call.blocks()});
   launch->slowRuns = secondsNow() - start > 2 * tinySeconds ? launch->slowRuns + 1 : 0;
   span.end();
   work.finish();

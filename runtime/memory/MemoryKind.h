@@ -11,6 +11,8 @@ struct MemoryRegion {
   MemoryKind kind = MemoryKind::Pageable;
   uintptr_t begin = 0;
   uintptr_t end = 0;
+  /// Whose device memory it is, or -1 if that is not known.
+  int gpu = -1;
 };
 
 } // namespace memcuda

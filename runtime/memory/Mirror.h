@@ -20,6 +20,8 @@ public:
     ByteRange host;
     uint64_t lastUse = 0;
     std::shared_ptr<void> memory;
+    /// A bit for each other GPU that can reach it, by their numbers.
+    uint64_t openTo = 0;
   };
 
   /// Its memory counts against the pool's limit.

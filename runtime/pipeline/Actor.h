@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/pipeline/Relocator.h"
+#include "runtime/scheduling/Spread.h"
 #include "runtime/tasks/StageThread.h"
 
 #include <utility>
@@ -30,6 +31,8 @@ struct Actor {
   unsigned stage = 0;
   cost::Times times;
   bool mayBeFused = false;
+  /// Where there are other GPUs or ranks, these take the place of `cpuShare`.
+  std::vector<scheduling::Place> turns;
 
   // For a stage.
 

@@ -3,7 +3,9 @@
 #include "runtime/launch/Machine.h"
 #include "runtime/pipeline/Edges.h"
 #include "runtime/scheduling/PlanFile.h"
+#include "runtime/spread/Gpus.h"
 #include "runtime/tasks/CpuSide.h"
+#include "runtime/tasks/Delegation.h"
 #include "runtime/tasks/Placement.h"
 #include "runtime/tasks/Recording.h"
 
@@ -16,45 +18,67 @@ using namespace scheduling;
 
 constexpr uint64_t steadyInterval = 512;
 
-scheduling::Actor priceLaunch(Actor &actor, Station *station, const sharing::Contention &others) {
+scheduling::Actor priceLaunch(Actor &actor, Station *station, const sharing::Contention &others,
+                              bool anyGpu) {
   tasks::Task task;
   task.site = &actor.site;
   task.what = actor.latest;
   task.call = actor.call;
   tasks::price(task, station, others);
-  const auto &[cpu, gpu] = task.costs;
   actor.times = task.times;
-  actor.mayBeFused = task.route == tasks::Task::Route::Scheduled && gpu.seconds < never;
+  actor.mayBeFused =
+      task.route == tasks::Task::Route::Scheduled && task.costs[tasks::Gpu].seconds < never;
 
-  scheduling::Actor priced = {actor.site.title()};
-  if (gpu.seconds < never) {
-    priced.gpuSeconds = task.times.gpuSeconds * others.gpuSlowdown;
-    priced.gpuShare = task.times.gpuShare;
-  }
-  if (cpu.seconds < never) {
-    // The model is more often too hopeful about a core than not.
-    constexpr double doubt = 1.4;
-    priced.cpuWidth = tasks::CpuSide::runsInline(task) ? 1 : cpu.units;
-    priced.cpuSeconds = cpu.seconds * priced.cpuWidth * (task.times.cpuIsMeasured ? 1 : doubt);
-  }
+  scheduling::Actor priced = tasks::actorOf(task, anyGpu);
+  priced.name = actor.site.title();
+  priced.gpuSeconds *= others.gpuSlowdown;
+  // The model is more often too hopeful about a core than not.
+  constexpr double doubt = 1.4;
+  priced.cpuSeconds *= task.times.cpuIsMeasured ? 1 : doubt;
   return priced;
 }
 
-Dataflow describe(Actors &actors, const Buffers &buffers, Station *station) {
+/// `anyGpu` counts other ranks' GPUs.
+Dataflow describe(Actors &actors, const Buffers &buffers, Station *station, bool anyGpu = false) {
   sharing::Contention others = sharing::contention(station);
-  // The dispatcher takes a core.
-  Dataflow flow = {{std::max(memcuda::Machine::get().executor.threads() - 1.0, 1.0)}};
+  // The dispatcher takes a core to keep a GPU fed.
+  Dataflow flow = {
+      {std::max(memcuda::Machine::get().executor.threads() - (station ? 1.0 : 0.0), 1.0)}};
   if (station)
     flow.platform.bytesPerSecond = station->linkRates[1] / others.linkSlowdown;
   for (Actor &actor : actors) {
     if (actor.call.kernel)
-      flow.actors.push_back(priceLaunch(actor, station, others));
+      flow.actors.push_back(priceLaunch(actor, station, others, anyGpu));
     else
       flow.actors.push_back(
           {actor.site.title(), /*isStage=*/true, /*isStateful=*/true, actor.seconds});
   }
   findEdges(actors, buffers, flow);
   return flow;
+}
+
+/// A move costs transfers and copies of its own, and the estimates wander.
+constexpr double margin = 0.93;
+
+template <class Test> bool anyPlace(const Spread &spread, Test test) {
+  return std::ranges::any_of(spread.turns,
+                             [&](const auto &turns) { return std::ranges::any_of(turns, test); });
+}
+
+bool isOnOtherGpu(scheduling::Place place) { return place.node == 0 && place.gpu > 0U; }
+
+/// Whether the cluster still has all its places.
+bool fits(const Spread &spread, const Dataflow &flow, const Cluster &cluster) {
+  if (spread.turns.size() != flow.actors.size())
+    return false;
+  for (size_t index = 0; index < flow.actors.size(); ++index) {
+    const scheduling::Actor &actor = flow.actors[index];
+    for (auto [node, gpu] : spread.turns[index])
+      if (node >= cluster.nodes.size() || (gpu && *gpu >= cluster.nodes[node].gpuSpeeds.size()) ||
+          (gpu ? actor.gpuSeconds : actor.cpuSeconds) == never)
+        return false;
+  }
+  return true;
 }
 
 } // namespace
@@ -70,27 +94,85 @@ bool Balance::isTimed(uint64_t iteration) {
   return (iteration + steadyInterval / 2) % steadyInterval < samples || iteration <= samples;
 }
 
-tasks::Device Balance::deviceFor(const Actor &actor, uint64_t iteration) {
-  // Any share's iterations are spread evenly.
-  constexpr std::array<unsigned, shareSteps> ranks = {0, 4, 2, 6, 1, 5, 3, 7};
-  return ranks[iteration % shareSteps] < actor.cpuShare * shareSteps ? tasks::Cpu : tasks::Gpu;
+void Balance::assign(tasks::Task &task, const Actor &actor, uint64_t iteration) const {
+  task.isTimed = isTimed(iteration);
+  if (actor.turns.empty()) {
+    // Any share's iterations are spread evenly.
+    constexpr std::array<unsigned, shareSteps> order = {0, 4, 2, 6, 1, 5, 3, 7};
+    task.assigned =
+        order[iteration % shareSteps] < actor.cpuShare * shareSteps ? tasks::Cpu : tasks::Gpu;
+    return;
+  }
+  auto [node, gpu] = actor.turns[iteration % actor.turns.size()];
+  task.assigned = gpu ? tasks::Gpu : tasks::Cpu;
+  if (node != 0 && task.what->mayLeaveRank) {
+    task.rank = static_cast<int>(node);
+    task.assignment = {gpu, task.isTimed};
+  } else if (node == 0 && gpu && *gpu > 0 && task.what->mayTravel) {
+    task.otherGpu = spread::startGpu(otherGpus[*gpu - 1]);
+  }
 }
 
-bool Balance::update(Actors &actors, Buffers &buffers, Station *station) {
-  Dataflow flow = describe(actors, buffers, station);
+Staging Balance::divideAtHome(const Dataflow &flow, Actors &actors) {
   Shares best = partition(flow).refined;
-  // A move costs transfers and copies of its own, and the estimates wander.
-  constexpr double margin = 0.93;
   if (shares.size() != best.size() ||
       loadsOf(flow, best).cost() < margin * loadsOf(flow, shares).cost())
     shares = std::move(best);
-
-  Staging staging = assignStages(flow, shares);
-  stageCount = staging.depth;
   for (Actor &actor : actors) {
     actor.cpuShare = shares[actor.number];
-    actor.stage = staging.stages[actor.number];
+    actor.turns.clear();
   }
+  return assignStages(flow, shares);
+}
+
+std::optional<Staging> Balance::spreadOut(Actors &actors, const Buffers &buffers, Station *station,
+                                          uint64_t iteration, const Dataflow &flow) {
+  const cluster::Ranks *ranks = cluster::Ranks::get();
+  otherGpus = station ? spread::otherGpus(*station) : std::vector<int>();
+  if (!ranks && otherGpus.empty())
+    return std::nullopt;
+  trace::Span span(trace::Activity::Scheduling, actors.size());
+  Cluster cluster = {{spread::describeNode(station, otherGpus)}};
+  cluster.nodes.front().cores = flow.platform.cores;
+  cluster.usesAllGpus = spread::usesAllGpus();
+  if (ranks)
+    ranks->describe(cluster, spread::powerOf(station));
+  bool anyGpu =
+      std::ranges::any_of(cluster.nodes, [](auto &node) { return !node.gpuSpeeds.empty(); });
+  Dataflow wide = station || !anyGpu ? flow : describe(actors, buffers, station, anyGpu);
+  for (const Actor &actor : actors)
+    if (ranks && !actor.latest->mayLeaveRank)
+      wide.actors[actor.number].staysHome = true;
+
+  auto periodOf = [&](const Spread &some) { return loadsOf(wide, cluster, some).period(); };
+  Spread best = spreadPipeline(wide, cluster);
+  if (anyPlace(best, isOnOtherGpu)) {
+    Cluster lesser = cluster;
+    lesser.nodes.front().gpuSpeeds.resize(1);
+    Spread without = spreadPipeline(wide, lesser);
+    double saved = (periodOf(without) - periodOf(best)) * static_cast<double>(iteration);
+    if (!spread::areWorthStarting(otherGpus, saved))
+      best = std::move(without);
+  }
+  if (!fits(spread, wide, cluster) || periodOf(best) < margin * periodOf(spread))
+    spread = std::move(best);
+  if (!anyPlace(spread,
+                [](scheduling::Place place) { return place.node != 0 || isOnOtherGpu(place); }))
+    return std::nullopt;
+  for (Actor &actor : actors)
+    actor.turns = spread.turns[actor.number];
+  shares.clear();
+  return assignStages(wide, cluster, spread);
+}
+
+bool Balance::update(Actors &actors, Buffers &buffers, Station *station, uint64_t iteration) {
+  Dataflow flow = describe(actors, buffers, station);
+  std::optional<Staging> spreadStaging = spreadOut(actors, buffers, station, iteration, flow);
+  Staging staging = spreadStaging ? std::move(*spreadStaging) : divideAtHome(flow, actors);
+  stageCount = staging.depth;
+  for (Actor &actor : actors)
+    actor.stage = staging.stages[actor.number];
+
   bool hasGrown = false;
   for (size_t buffer = 0; buffer < buffers.all().size(); ++buffer) {
     auto edge = std::ranges::find_if(flow.edges, [&](const Edge &each) {

@@ -9,6 +9,10 @@ namespace memcuda::pipeline {
 class Fusion {
 public:
   bool isEmpty() const { return pending.empty(); }
+  /// Null stands for the current GPU.
+  bool isFor(const Station *gpu) const {
+    return isEmpty() || pending.front()->otherGpu.get() == gpu;
+  }
   bool conflictsWith(const tasks::Accesses &accesses) const;
 
   /// The task is for the GPU, needs nothing but its data there, and has its `times`.

@@ -71,7 +71,7 @@ void Pipeline::iterate() {
   ++iteration;
   if (iteration == warmUp || iteration == 0)
     steadySince = secondsNow();
-  if (Balance::isDue(iteration) && balance.update(actors, buffers, region.gpu()))
+  if (Balance::isDue(iteration) && balance.update(actors, buffers, region.gpu(), iteration))
     region.setTransient(buffers.movedBytes());
   // Buffers hold the source back too, but a pipeline need not have any.
   await([&](const Flight &flight) { return flight.iteration + balance.depth() + 1 < iteration; });
@@ -101,12 +101,11 @@ void Pipeline::launch(const abi::Clauses &clauses, KernelCall call, SiteRecord &
   actor.relocator.relocate(*task, buffers);
   buffers.afterWriting(what->written, what->effects.sure);
 
-  task->assigned = Balance::deviceFor(actor, iteration);
-  task->isTimed = Balance::isTimed(iteration);
-  bool isFused = task->assigned == tasks::Gpu && actor.mayBeFused && !task->isTimed &&
-                 task->what->suitsGpu && !what->isVisible &&
+  balance.assign(*task, actor, iteration);
+  bool isFused = task->assigned == tasks::Gpu && task->rank == 0 && actor.mayBeFused &&
+                 !task->isTimed && task->what->suitsGpu && !what->isVisible &&
                  !task->call.kernel->table->effects.prints;
-  if (!isFused || actor.stage != fusedStage)
+  if (!isFused || actor.stage != fusedStage || !fusion.isFor(task->otherGpu.get()))
     flush();
   if (!isFused)
     return submit(std::move(task));

@@ -2,7 +2,6 @@
 
 #include "runtime/support/Sections.h"
 
-#include <cstring>
 #include <utility>
 
 namespace memcuda::pipeline {
@@ -10,12 +9,6 @@ namespace {
 
 using tasks::Description;
 using Buffer = Buffers::Buffer;
-
-Address pointerAt(const KernelCall &call, uint32_t offset) {
-  Address value = 0;
-  std::memcpy(&value, &call.arguments[offset], sizeof value);
-  return value;
-}
 
 bool straddles(const ByteSet &bytes, ByteRange buffer) {
   return bytes.intersects(buffer) && !buffer.contains(bytes.hull());
@@ -40,7 +33,7 @@ void Relocator::findUses(const tasks::Task &task, Buffers &buffers) {
       uses.push_back({pointer.offset, index});
       canFollow = canFollow && !straddles(touched, range) &&
                   range.widenedBy(Buffers::margin).contains(pointer.array) &&
-                  range.widenedBy(Buffers::margin).contains(pointerAt(task.call, pointer.offset));
+                  range.widenedBy(Buffers::margin).contains(task.call.pointerAt(pointer.offset));
     }
     if (!canFollow)
       buffers.freeze(range);
@@ -48,10 +41,8 @@ void Relocator::findUses(const tasks::Task &task, Buffers &buffers) {
 }
 
 void Relocator::move(KernelCall &call, const Buffers &buffers) const {
-  for (const Use &use : uses) {
-    Address value = pointerAt(call, use.offset) + buffers.all()[use.buffer].distance();
-    std::memcpy(&call.arguments[use.offset], &value, sizeof value);
-  }
+  for (const Use &use : uses)
+    call.movePointer(use.offset, buffers.all()[use.buffer].distance());
 }
 
 std::shared_ptr<const Description> Relocator::describeMoved(const tasks::Task &task,

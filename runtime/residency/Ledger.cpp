@@ -48,15 +48,44 @@ void Ledger::changeCopies(const ByteSet &bytes, const std::function<void(Copies 
 void Ledger::recordWrite(const ByteSet &bytes, MemoryId gpu, Changed changed,
                          const Writer &writer) {
   changeCopies(bytes, [&](Copies &copies) {
-    if (copies.holders != only(gpu))
-      copies = {only(gpu), changed, &writer};
-    else if (changed == Changed::All)
+    // What an earlier kernel changed must still go home, on whichever GPU that ran.
+    if (changed == Changed::All || !copies.isAway() || !copies.isIn(gpu))
       copies.changed = changed;
+    if (!copies.isOwnedBy(gpu))
+      copies = {only(gpu), copies.changed, &writer, nullptr, gpu};
+    copies.holders = only(gpu);
   });
 }
 
 void Ledger::recordHostWrite(const ByteSet &bytes) {
   changeCopies(bytes, [](Copies &copies) { copies = {}; });
+}
+
+void Ledger::recordCopy(const ByteSet &bytes, MemoryId memory) {
+  changeCopies(bytes, [&](Copies &copies) {
+    copies.holders |= only(memory);
+    if (memory == hostMemory)
+      copies = {copies.holders};
+  });
+}
+
+void Ledger::recordDrop(const ByteSet &bytes, MemoryId memory) {
+  changeCopies(bytes, [&](Copies &copies) {
+    if (copies.isOwnedBy(memory))
+      copies = {};
+    else if (copies.holders != Copies::everywhere)
+      copies.holders &= ~only(memory);
+  });
+}
+
+ByteSet Ledger::ownedBy(MemoryId memory, const ByteSet &bytes) const {
+  return copyMap.select(bytes, [&](const Copies &copies) { return copies.isOwnedBy(memory); });
+}
+
+ByteSet Ledger::lackingSnapshots(MemoryId memory, const ByteSet &unsure) const {
+  return copyMap.select(claimMap.select(unsure, &Claim::adopter), [&](const Copies &copies) {
+    return !copies.isAway() || !copies.isIn(memory);
+  });
 }
 
 void Ledger::log(const ByteSet &bytes, bool isLayout) {

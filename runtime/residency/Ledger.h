@@ -75,9 +75,12 @@ struct Copies {
   Changed changed = Changed::All;
   const Writer *writer = nullptr;
   std::shared_ptr<const Spill> spill;
+  /// The holder that wrote them, from which they go home. The others have them from there.
+  MemoryId owner = hostMemory;
 
   bool isIn(MemoryId memory) const { return (holders & only(memory)) != 0; }
   bool isAway() const { return !isIn(hostMemory); }
+  bool isOwnedBy(MemoryId memory) const { return isAway() && isIn(memory) && owner == memory; }
   bool operator==(const Copies &) const = default;
 };
 
@@ -101,6 +104,14 @@ public:
   /// A GPU's write makes it the only holder. `changed` is how its bytes will be told apart.
   void recordWrite(const ByteSet &bytes, MemoryId gpu, Changed changed, const Writer &writer);
   void recordHostWrite(const ByteSet &bytes);
+  /// `memory` has got the current value too.
+  void recordCopy(const ByteSet &bytes, MemoryId memory);
+  /// What `memory` owns among `bytes` is lost.
+  void recordDrop(const ByteSet &bytes, MemoryId memory);
+
+  ByteSet ownedBy(MemoryId memory, const ByteSet &bytes) const;
+  /// Those of `unsure` that need a snapshot before a kernel in `memory` may write them.
+  ByteSet lackingSnapshots(MemoryId memory, const ByteSet &unsure) const;
 
   uint64_t epoch() const { return logged; }
   /// Nothing if that was too long ago, and the layout may have changed.

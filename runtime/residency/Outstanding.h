@@ -33,6 +33,8 @@ class Outstanding {
 public:
   /// Stands for work that may be in any stream, as a library's is.
   static constexpr uint64_t anyStream = UINT64_MAX;
+  /// For one of the runtime's own queues.
+  static uint64_t idOf(const Queue &queue) { return anyStream - addressOf(&queue); }
   using Markers = std::vector<std::shared_ptr<Marker>>;
 
   explicit Outstanding(Gpu &gpu) : gpu(gpu) {}

@@ -34,6 +34,14 @@ void Locked::unlock() {
 }
 
 void Locked::awaitLaunches(const Accesses &accesses) {
+  if (RemoteStore *remote = isForkedChild() ? nullptr : residence.remote) {
+    if (std::function<void()> wait = remote->startDownload(accesses.reads)) {
+      unlock();
+      wait();
+      lock.lock();
+    }
+  }
+
   std::vector<std::pair<std::shared_ptr<Station>, Outstanding::Markers>> awaited;
   residence.forEachStore([&](Store &store) {
     if (Outstanding::Markers markers = store.work.markersFor(accesses, 0); !markers.empty())
@@ -79,6 +87,8 @@ void Residence::bringHome(const ByteSet &bytes) {
     throw std::runtime_error("this process was forked while the data was on its parent's GPU");
   suspectUnseenWork(away, /*onlyGraphs=*/true);
   forEachStore([&](Store &store) { store.download(away); });
+  if (remote)
+    remote->download(away);
   unspill(away);
 }
 
@@ -146,7 +156,23 @@ void Residence::suspectUnseenWork(const ByteSet &bytes, bool onlyGraphs) {
   }
 }
 
+void Residence::takeFromPeers(Store &store, const ByteSet &bytes, SiteRecord &site) {
+  if (stores.size() == 1)
+    return;
+  ByteSet wanted = ledger.copies().select(bytes, [&](const Copies &copies) {
+    // Only the owner has the snapshot that tells which of its bytes may go home.
+    return copies.isAway() && !copies.isIn(store.memory) &&
+           copies.changed != Changed::WhereSnapshotDiffers;
+  });
+  // Work that the runtime does not see may be writing exposed bytes.
+  wanted -= ledger.claims().select(wanted, &Claim::exposedIn);
+  for (const std::unique_ptr<Store> &peer : stores)
+    if (peer.get() != &store && !wanted.empty())
+      store.takeFrom(*peer, wanted, site);
+}
+
 void Residence::bringTo(Store &store, const ByteSet &bytes, SiteRecord &site) {
+  takeFromPeers(store, bytes, site);
   ByteSet missing = bytes - store.present(bytes);
   bringHome(missing);
   store.upload(missing, site);
@@ -218,7 +244,8 @@ void Residence::evacuate(const Station &station) {
   try {
     suspectUnseenWork(allMemory, /*onlyGraphs=*/false);
     (*store)->download(allMemory);
-    (*store)->work.waitForAll();
+    // The others may hold markers of the copies that this one has made from them.
+    forEachStore([](Store &each) { each.work.waitForAll(); });
   } catch (const std::runtime_error &error) {
     if (std::string losses = describeLosses(); !losses.empty())
       std::fprintf(stderr, "memcuda: error: before a device reset: %s%s\n", error.what(),

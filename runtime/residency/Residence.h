@@ -1,6 +1,7 @@
 // All the kept data of the process.
 #pragma once
 
+#include "runtime/residency/RemoteStore.h"
 #include "runtime/residency/Store.h"
 
 #include <atomic>
@@ -23,6 +24,8 @@ public:
   void hostWrote(const ByteSet &bytes);
   /// For bytes that were the host's alone when it began to write them.
   void hostFinishedWriting(const ByteSet &bytes);
+  /// The part of `bringTo` that other GPUs can see to, without the host. It does not wait.
+  void takeFromPeers(Store &store, const ByteSet &bytes, SiteRecord &site);
   /// Makes `store`'s copy of housed bytes current.
   void bringTo(Store &store, const ByteSet &bytes, SiteRecord &site);
 
@@ -53,6 +56,8 @@ public:
   bool hasEnded() const { return ended; }
 
   Ledger ledger;
+  /// What other ranks hold. Null unless there are any.
+  RemoteStore *remote = nullptr;
   /// How many of the program's streams are being captured into graphs.
   int captures = 0;
   /// Whether any data has ever been exposed.

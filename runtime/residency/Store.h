@@ -33,19 +33,23 @@ public:
 
   /// Of housed bytes that the host has. If they are `doubtful`, some may not exist.
   void upload(const ByteSet &bytes, SiteRecord &site, bool doubtful = false);
-  /// Of whichever of `bytes` only this GPU has.
+  /// Of whichever of `bytes` this GPU has written, and the host lacks.
   void download(const ByteSet &bytes);
   /// Makes the snapshots that a kernel needs before it may write `unsure`.
   void snapshot(Queue &queue, const ByteSet &unsure);
   /// Those of `unsure` that `snapshot` would copy, once they are here.
   ByteSet lackingSnapshots(const ByteSet &unsure) const;
 
+  /// Starts to copy whichever of the housed `bytes` `peer` owns straight from there, if it can.
+  /// Later work on either GPU is ordered behind it.
+  void takeFrom(Store &peer, const ByteSet &bytes, SiteRecord &site);
+
   // The same transfers in parts, for an owner of SideWork.
 
   Plan planToSend(const ByteSet &bytes, bool doubtful) const;
   void recordSent(const ByteSet &bytes, SiteRecord &site);
-  ByteSet onlyHere(const ByteSet &bytes) const;
-  /// For bytes that are `onlyHere`. The plans may run in any order.
+  ByteSet owned(const ByteSet &bytes) const;
+  /// For bytes that are `owned`. The plans may run in any order.
   std::vector<Plan> plansToFetch(const ByteSet &bytes) const;
   void recordFetched(const ByteSet &bytes);
 
@@ -77,12 +81,15 @@ private:
   std::vector<Home> homesOf(const ByteSet &bytes) const;
   void run(Plan plan, const Accesses &accesses);
   void credit(const ByteSet &downloaded) const;
+  bool openTo(const Store &peer, const ByteSet &bytes);
 
   Executor &executor;
   Ledger &ledger;
   Mirror data;
   /// What adopted bytes held before a kernel may have written them.
   Mirror snapshots;
+  /// For what it takes from other GPUs.
+  std::unique_ptr<Queue> arrivals;
   uint64_t clock = 0;
   int64_t backedSinceTrim = 0;
   /// Windows this large have not fitted, and emptying the GPU again would not change that.

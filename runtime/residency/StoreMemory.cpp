@@ -172,10 +172,7 @@ bool Store::evict(Mirror &mirror, const Mirror::Backing &backing) {
     download(ledger.claims().select(range, &Claim::adopter));
     if (!spill(range))
       return false;
-    ledger.changeCopies(range, [&](Copies &copies) {
-      if (copies.holders != Copies::everywhere)
-        copies.holders &= ~only(memory);
-    });
+    ledger.recordDrop(range, memory);
     ledger.noteLayoutChange(range);
   }
   mirror.drop(backing);
@@ -199,7 +196,7 @@ bool Store::hasFaulted() {
 std::set<std::string> Store::loseAll() {
   std::set<std::string> names;
   ledger.copies().forEach(allMemory, [&](ByteRange range, const Copies &copies) {
-    if (copies.holders != only(memory))
+    if (!copies.isOwnedBy(memory))
       return;
     const SiteRecord &site = copies.writer->site;
     std::string place = " (written at " + site.file + ":" + std::to_string(site.line) + ")";
@@ -208,13 +205,7 @@ std::set<std::string> Store::loseAll() {
                    (site.file.empty() ? "" : place));
     });
   });
-  ledger.changeCopies(allMemory, [&](Copies &copies) {
-    if (copies.holders == only(memory)) {
-      copies = {};
-    } else if (copies.holders != Copies::everywhere) {
-      copies.holders &= ~only(memory);
-    }
-  });
+  ledger.recordDrop(allMemory, memory);
   ledger.changeClaims(allMemory, [&](Claim &claim) {
     claim.exposedIn &= ~only(memory);
     claim.graphWritesIn &= ~only(memory);

@@ -90,7 +90,7 @@ Plan Store::planToSend(const ByteSet &bytes, bool doubtful) const {
 }
 
 void Store::recordSent(const ByteSet &bytes, SiteRecord &site) {
-  ledger.changeCopies(bytes, [&](Copies &copies) { copies.holders |= only(memory); });
+  ledger.recordCopy(bytes, memory);
   site.add({.bytesToGpu = static_cast<uint64_t>(bytes.bytes()),
             .peakGpuBytes = static_cast<uint64_t>(station->pool.bytesInUse())});
 }
@@ -102,10 +102,7 @@ void Store::upload(const ByteSet &bytes, SiteRecord &site, bool doubtful) {
   recordSent(bytes, site);
 }
 
-ByteSet Store::onlyHere(const ByteSet &bytes) const {
-  return ledger.copies().select(
-      bytes, [&](const Copies &copies) { return copies.holders == only(memory); });
-}
+ByteSet Store::owned(const ByteSet &bytes) const { return ledger.ownedBy(memory, bytes); }
 
 std::vector<Plan> Store::plansToFetch(const ByteSet &bytes) const {
   // The program itself may have been told of the fault.
@@ -134,12 +131,11 @@ std::vector<Plan> Store::plansToFetch(const ByteSet &bytes) const {
 void Store::recordFetched(const ByteSet &bytes) {
   credit(bytes);
   ByteSet inGraphs = ledger.claims().select(bytes, &Claim::graphWritesIn);
-  ledger.changeCopies(bytes - inGraphs,
-                      [&](Copies &copies) { copies = {only(hostMemory) | only(memory)}; });
+  ledger.recordCopy(bytes - inGraphs, hostMemory);
 }
 
 void Store::download(const ByteSet &wanted) {
-  ByteSet bytes = onlyHere(wanted);
+  ByteSet bytes = owned(wanted);
   if (bytes.empty())
     return;
   for (Plan &plan : plansToFetch(bytes))
@@ -150,7 +146,7 @@ void Store::download(const ByteSet &wanted) {
 }
 
 bool Store::spill(const ByteSet &range) {
-  ByteSet bytes = onlyHere(range);
+  ByteSet bytes = owned(range);
   if (bytes.empty())
     return true;
   std::shared_ptr<const Spill> room;
@@ -177,9 +173,7 @@ void Store::credit(const ByteSet &downloaded) const {
 }
 
 ByteSet Store::lackingSnapshots(const ByteSet &unsure) const {
-  return ledger.copies().select(
-      ledger.claims().select(unsure, &Claim::adopter),
-      [&](const Copies &copies) { return copies.holders != only(memory); });
+  return ledger.lackingSnapshots(memory, unsure);
 }
 
 void Store::snapshot(Queue &queue, const ByteSet &unsure) {

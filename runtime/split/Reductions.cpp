@@ -186,12 +186,26 @@ Reductions::Copy Reductions::makeCopy(const KernelCall &call) const {
       for (ByteRange range : part.bytes)
         (part.valueBytes == 4 ? clear<uint32_t> : clear<uint64_t>)(part.fold, range, distance);
 
-    Address value = 0;
-    std::memcpy(&value, &call.arguments[pointer.offset], sizeof value);
-    value += distance;
-    std::memcpy(&copy.call.arguments[pointer.offset], &value, sizeof value);
+    copy.call.movePointer(pointer.offset, distance);
   }
   return copy;
+}
+
+ByteSet Reductions::values() const {
+  ByteSet all;
+  for (const Array &array : arrays)
+    for (const Part &part : array.parts)
+      all |= part.bytes;
+  return all;
+}
+
+std::vector<std::pair<uint32_t, ByteRange>> Reductions::spansIn(const Copy &copy) const {
+  std::vector<std::pair<uint32_t, ByteRange>> spans;
+  spans.reserve(arrays.size());
+  for (size_t index = 0; index < arrays.size(); ++index)
+    spans.emplace_back(arrays[index].pointer,
+                       ByteSet(arrays[index].span).shiftedBy(copy.distances[index]).hull());
+  return spans;
 }
 
 void Reductions::foldIn(const Copy &copy) const {

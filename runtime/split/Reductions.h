@@ -18,6 +18,8 @@ public:
   const std::vector<bool> &pointers() const { return isReduced; }
   /// What one private copy takes.
   int64_t bytes() const;
+  /// The host bytes that `foldIn` may change.
+  ByteSet values() const;
   /// Whether the kernel has no other atomics on global memory.
   bool coverAllAtomics() const { return coversAll; }
 
@@ -29,6 +31,8 @@ public:
     std::vector<int64_t> distances;
   };
   Copy makeCopy(const KernelCall &call) const;
+  /// Each pointer that leads into the copy, and its memory there.
+  std::vector<std::pair<uint32_t, ByteRange>> spansIn(const Copy &copy) const;
   /// Values that the copy has not changed are neither read nor written.
   void foldIn(const Copy &copy) const;
 

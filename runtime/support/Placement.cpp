@@ -9,12 +9,12 @@
 namespace memcuda::placement {
 
 void setCpuShare(std::optional<double> share) {
-  // Only the reference is constant, and each launch reads the share anew.
-  const_cast<Settings &>(settings()).cpuShare = share;
+  // Each launch reads the share anew.
+  settingsToChange().cpuShare = share;
 }
 
 void setTechniques(bool hidesTransfers, bool replays, bool tunes) {
-  const_cast<Settings &>(settings()).techniques = {hidesTransfers, replays, tunes};
+  settingsToChange().techniques = {hidesTransfers, replays, tunes};
 }
 
 std::optional<Dim3> tunedBlock(const char *kernel) {

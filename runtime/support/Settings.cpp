@@ -1,6 +1,7 @@
 #include "runtime/support/Settings.h"
 
 #include "runtime/support/Cores.h"
+#include "runtime/support/DeviceTotals.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -36,13 +37,12 @@ std::optional<int64_t> parseSize(std::string_view text) {
 }
 
 bool parseGpu(std::string_view text, Settings &result) {
-  constexpr std::string_view counted = "emulated:";
-  if (text.starts_with(counted)) {
-    std::optional<int> count = parseNumber(text.substr(counted.size()), 1, 32);
-    if (!count)
+  if (size_t colon = text.find(':'); colon != std::string_view::npos) {
+    std::optional<int> count = parseNumber(text.substr(colon + 1), 1, mostGpus);
+    text = text.substr(0, colon);
+    if (!count || (text != "emulated" && text != "cuda"))
       return false;
-    result.emulatedGpus = *count;
-    text = "emulated";
+    (text == "cuda" ? result.logicalGpus : result.emulatedGpus) = *count;
   }
   if (text == "emulated")
     result.gpu = GpuMode::Emulated;
@@ -51,6 +51,12 @@ bool parseGpu(std::string_view text, Settings &result) {
   else
     return text == "cuda";
   return true;
+}
+
+std::optional<Breadth> parseBreadth(std::string_view text) {
+  if (text == "auto")
+    return Breadth::AsManyAsPay;
+  return text == "all" ? std::optional(Breadth::All) : std::nullopt;
 }
 
 bool parseBoard(std::string_view text, Settings &result) {
@@ -105,8 +111,15 @@ Settings readSettings(const std::function<const char *(const char *)> &variable)
   };
   const char *size = "a positive number of bytes, optionally followed by K, M or G";
 
-  read("MEMCUDA_GPU", "cuda, none, emulated, or emulated:N with N from 1 to 32",
+  read("MEMCUDA_GPU", "cuda, none, emulated, emulated:N or cuda:N, with N from 1 to 32",
        [&](auto text) { return parseGpu(text, result); });
+  read("MEMCUDA_GPUS", "auto, all or current", [&](auto text) {
+    return assign(text == "current" ? Breadth::One : parseBreadth(text), result.gpus);
+  });
+  read("MEMCUDA_RANKS", "auto or all",
+       [&](auto text) { return assign(parseBreadth(text), result.ranks); });
+  read("MEMCUDA_RANK_TIMEOUT", "a number of seconds, or 0 for no limit",
+       [&](auto text) { return assign(parseNumber(text, 0.0, 1e9), result.rankTimeout); });
   read("MEMCUDA_CPU_SHARE", "auto, or a number from 0 to 1", [&](auto text) {
     return text == "auto" || assign(parseNumber(text, 0.0, 1.0), result.cpuShare);
   });
@@ -116,6 +129,8 @@ Settings readSettings(const std::function<const char *(const char *)> &variable)
        [&](auto text) { return assign(parseSize(text), result.chunkBytes); });
   read("MEMCUDA_GPU_MEMORY", size,
        [&](auto text) { return assign(parseSize(text), result.gpuMemory); });
+  read("MEMCUDA_RANK_MEMORY", size,
+       [&](auto text) { return assign(parseSize(text), result.rankMemory); });
   read("MEMCUDA_CHECK", "0 or 1",
        [&](auto text) { return assign(parseNumber(text, 0, 1), result.check); });
   read("MEMCUDA_BOARD", "on, off, or the absolute path of a file",
@@ -139,9 +154,11 @@ Settings readSettings(const std::function<const char *(const char *)> &variable)
   return result;
 }
 
-const Settings &settings() {
-  static const Settings &once = *new Settings(readSettings(std::getenv));
+Settings &settingsToChange() {
+  static Settings &once = *new Settings(readSettings(std::getenv));
   return once;
 }
+
+const Settings &settings() { return settingsToChange(); }
 
 } // namespace memcuda

@@ -10,6 +10,9 @@ namespace memcuda {
 
 enum class GpuMode { Cuda, None, Emulated };
 
+/// How many of the GPUs, or of the ranks, get work.
+enum class Breadth { One, AsManyAsPay, All };
+
 /// The benchmark turns these off, to show what each is worth.
 struct Techniques {
   bool hidesTransfers = true;
@@ -20,11 +23,23 @@ struct Techniques {
 struct Settings {
   GpuMode gpu = GpuMode::Cuda;
   int emulatedGpus = 1;
+  /// If it is more than there are cards, several of the runtime's GPUs share one.
+  int logicalGpus = 1;
+  /// Nothing means all of those that are emulated or logical, which are there to be tested, and
+  /// otherwise as many as pay.
+  std::optional<Breadth> gpus;
+  Breadth ranks = Breadth::AsManyAsPay;
+  /// How long a rank may be silent before the job ends. 0 is for ever.
+  double rankTimeout = 60;
+  /// This process's. Rank 0 has given the warnings that the others would.
+  int rank = 0;
   /// Nothing means `auto`.
   std::optional<double> cpuShare;
   unsigned threads = 1;
   std::optional<int64_t> chunkBytes;
   int64_t gpuMemory = INT64_MAX;
+  /// How much of rank 0's data another rank holds at most.
+  int64_t rankMemory = INT64_MAX;
   /// Empty for none, and "-" for a table.
   std::string statsFile;
   /// Empty for none. It could be written when the settings were read.
@@ -52,5 +67,7 @@ std::string pathFromStart(const std::string &name);
 
 /// This process's, read once.
 const Settings &settings();
+/// For when nothing else is reading them.
+Settings &settingsToChange();
 
 } // namespace memcuda

@@ -7,6 +7,8 @@
 #include <tuple>
 #include <unistd.h>
 
+#include "runtime/support/Settings.h"
+
 namespace memcuda {
 namespace {
 
@@ -52,6 +54,8 @@ Counters &Counters::operator+=(const Counters &other) {
   blocksOnCpu += other.blocksOnCpu;
   blocksFiltered += other.blocksFiltered;
   blocksOnOtherRanks += other.blocksOnOtherRanks;
+  bytesBetweenGpus += other.bytesBetweenGpus;
+  bytesBetweenRanks += other.bytesBetweenRanks;
   peakGpuBytes = std::max(peakGpuBytes, other.peakGpuBytes);
   return *this;
 }
@@ -72,7 +76,7 @@ std::string SiteRecord::describe(const std::string &text) const {
 
 void SiteRecord::warnOnce(const std::string &topic, const std::string &text) {
   std::scoped_lock lock(mutex);
-  if (warnings.try_emplace(topic, text).second)
+  if (warnings.try_emplace(topic, text).second && settings().rank == 0)
     std::fprintf(stderr, "memcuda: warning: %s\n", describe(text).c_str());
 }
 
@@ -107,7 +111,9 @@ Counters SiteRecord::counters() const {
 
 bool SiteRecord::isCounted() const {
   std::scoped_lock lock(mutex);
-  return isLaunch || totals.bytesToGpu + totals.bytesFromGpu > 0;
+  return isLaunch || totals.bytesToGpu + totals.bytesFromGpu + totals.bytesBetweenGpus +
+                             totals.bytesBetweenRanks >
+                         0;
 }
 
 SiteRecord &recordOf(const abi::Site &site) { return findOrAdd(site, true); }

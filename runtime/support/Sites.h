@@ -24,8 +24,10 @@ struct Counters {
   uint64_t blocksOnCpu = 0;
   uint64_t blocksFiltered = 0;
   uint64_t blocksOnOtherRanks = 0;
-  /// A maximum; the others are sums.
+  /// This one is a maximum; the others are sums.
   uint64_t peakGpuBytes = 0;
+  uint64_t bytesBetweenGpus = 0;
+  uint64_t bytesBetweenRanks = 0;
 
   Counters &operator+=(const Counters &other);
 };

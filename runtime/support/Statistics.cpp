@@ -1,5 +1,7 @@
 #include "runtime/support/Statistics.h"
 
+#include "runtime/cluster/Report.h"
+#include "runtime/support/DeviceTotals.h"
 #include "runtime/support/Settings.h"
 #include "runtime/support/Sites.h"
 #include "runtime/support/Text.h"
@@ -89,6 +91,8 @@ void addCounters(Json &object, const Counters &counters) {
   object["blocks_filtered"] = counters.blocksFiltered;
   object["blocks_on_other_ranks"] = counters.blocksOnOtherRanks;
   object["peak_gpu_bytes"] = counters.peakGpuBytes;
+  object["bytes_between_gpus"] = counters.bytesBetweenGpus;
+  object["bytes_between_ranks"] = counters.bytesBetweenRanks;
 }
 
 void addTimes(Json &object, const Times &times) {
@@ -118,6 +122,25 @@ Json jsonOf(const SiteReport &report) {
   return entry;
 }
 
+/// Up to the last GPU that has run any.
+std::vector<uint64_t> blocksOfEachGpu() {
+  std::vector<uint64_t> blocks(blocksByGpu.begin(), blocksByGpu.end());
+  while (!blocks.empty() && blocks.back() == 0)
+    blocks.pop_back();
+  return blocks;
+}
+
+Json jsonOf(const cluster::RankTotals &rank) {
+  return {{"host", rank.host},
+          {"threads", rank.threads},
+          {"blocks_on_gpu", rank.counters.blocksOnGpu},
+          {"blocks_on_cpu", rank.counters.blocksOnCpu},
+          {"bytes_sent", rank.bytesSent},
+          {"bytes_received", rank.bytesReceived},
+          {"bytes_per_second", rank.bytesPerSecond},
+          {"latency", rank.latency}};
+}
+
 void writeJson(const std::string &name, const Report &report) {
   Json document;
   addCounters(document, report.counters);
@@ -126,6 +149,9 @@ void writeJson(const std::string &name, const Report &report) {
   document["directives"] = Json::array();
   for (const SiteReport &each : report.sites)
     document[each.site->isCounted() ? "sites" : "directives"].push_back(jsonOf(each));
+  document["blocks_by_gpu"] = blocksOfEachGpu();
+  for (const cluster::RankTotals &rank : cluster::rankTotals())
+    document["ranks"].push_back(jsonOf(rank));
   writeFile("MEMCUDA_STATS", name,
             [&](std::FILE *file) { std::fprintf(file, "%s\n", textOf(document).c_str()); });
 }
@@ -159,6 +185,27 @@ std::string shapeText(Dim3 size) {
   return std::to_string(size[0]) + "x" + std::to_string(size[1]) + "x" + std::to_string(size[2]);
 }
 
+void printOtherDevices(const Counters &total) {
+  if (std::vector<uint64_t> blocks = blocksOfEachGpu(); blocks.size() > 1) {
+    std::fputs("\nblocks by GPU:", stderr);
+    for (uint64_t count : blocks)
+      std::fprintf(stderr, " %lu", count);
+    std::fprintf(stderr, "; %s between GPUs\n", sizeText(total.bytesBetweenGpus).c_str());
+  }
+  const std::vector<cluster::RankTotals> &ranks = cluster::rankTotals();
+  if (!ranks.empty())
+    std::fprintf(stderr, "\n%8s %8s %11s %11s %11s %11s %11s %11s  %s\n", "rank", "threads", "sent",
+                 "received", "GPU blocks", "CPU blocks", "per second", "latency", "host");
+  for (size_t number = 0; number < ranks.size(); ++number) {
+    const cluster::RankTotals &rank = ranks[number];
+    std::string rate = number == 0 ? "-" : sizeText(static_cast<uint64_t>(rank.bytesPerSecond));
+    std::fprintf(stderr, "%8zu %8u %11s %11s %11lu %11lu %11s %11s  %s\n", number, rank.threads,
+                 sizeText(rank.bytesSent).c_str(), sizeText(rank.bytesReceived).c_str(),
+                 rank.counters.blocksOnGpu, rank.counters.blocksOnCpu, rate.c_str(),
+                 number == 0 ? "-" : timeText(rank.latency).c_str(), rank.host.c_str());
+  }
+}
+
 void printTables(const Report &report) {
   std::fflush(stdout);
   std::fprintf(stderr, "%8s %8s %11s %11s %11s %11s %11s %11s  %s\n", "launches", "chunks",
@@ -168,6 +215,7 @@ void printTables(const Report &report) {
     if (each.site->isCounted())
       printCounters(each.site->counters(), each.site->title());
   printCounters(report.counters, "total");
+  printOtherDevices(report.counters);
 
   std::fputs("\n", stderr);
   for (const TimeColumn &column : timeColumns)

@@ -10,7 +10,7 @@ double blockSecondsOf(const Task &task) {
   return task.times.coreSeconds / static_cast<double>(task.blocks());
 }
 
-BlockSet gridOf(const Task &task) { return {{{0, 0, 0}, task.call.shape.grid}}; }
+BlockSet gridOf(const Task &task) { return {task.call.blocks()}; }
 
 } // namespace
 

@@ -5,6 +5,9 @@
 #include "runtime/launch/Machine.h"
 #include "runtime/launch/Widening.h"
 #include "runtime/memory/HostMemory.h"
+#include "runtime/planning/Chunks.h"
+#include "runtime/spread/SpreadLaunch.h"
+#include "runtime/spread/Variables.h"
 
 #include <cstring>
 #include <utility>
@@ -107,6 +110,8 @@ public:
     describeDeviceMemory();
     describeOtherEffects();
     result.runsAtOnce = call.filter || !freezeClauses() || (result.isVisible && !result.suitsGpu);
+    if (spread::hasOtherDevices())
+      describeTravel();
   }
 
   bool isRepeatable() const {
@@ -168,6 +173,31 @@ private:
       if (traits[index].ordered || table.pointers[index].alignment > Gpu::addressAlignment)
         result.suitsGpu = false;
     }
+  }
+
+  void describeTravel() {
+    // Only an ordinary launch follows its device pointers to another GPU.
+    if (std::optional<int> owner = result.isVisible ? gpuOfPointers(call) : std::nullopt)
+      result.runsAtOnce = result.runsAtOnce || Machine::get().currentGpu()->ordinal != *owner;
+    // More shared memory, a deep stack or a heap is something that the program sets for one GPU.
+    constexpr size_t usualSharedBytes = 48 * KiB;
+    bool needsLimits = call.shape.sharedBytes > usualSharedBytes ||
+                       (!call.kernel->onCpu && table.profile.hasCalls);
+    result.mayTravel = analysis.footprints && !result.runsAtOnce && result.suitsGpu &&
+                       !result.isVisible && !table.effects.prints && !needsLimits &&
+                       spread::canCopyVariables(*call.kernel);
+    if (!result.mayTravel)
+      return;
+    result.mayLeaveRank =
+        call.kernel->onCpu && call.kernel->number.unit != KernelNumber::lateUnit &&
+        !analysis.hasStrays() &&
+        std::ranges::none_of(analysis.footprints->whole(), &PointerFootprint::reliesOnKept);
+    if (call.part || table.chunkObstacle)
+      return;
+    result.flags = spread::flagsOf(*analysis.footprints);
+    AxisOrder order = bestAxisOrder(*analysis.footprints);
+    auto longer = std::ranges::find_if(order, [&](int axis) { return call.shape.grid[axis] > 1; });
+    result.slowestAxis = longer == order.end() ? 0 : *longer;
   }
 
   /// Nothing moves for these pointers. Their footprints only say what must wait.
@@ -254,6 +284,13 @@ private:
 
 } // namespace
 
+std::optional<double> fixedShareOf(const Description &what) {
+  abi::Placement placement = what.clauses.placement;
+  if (placement == abi::Placement::Auto)
+    return settings().cpuShare;
+  return placement == abi::Placement::Cpu ? 1 : 0;
+}
+
 Era newEra() {
   static constinit std::atomic<Era> last = noEra;
   return ++last;
@@ -265,6 +302,7 @@ std::shared_ptr<const Description> describe(const abi::Clauses &clauses, const K
   if (hasNoFootprint(*call.kernel->table))
     return std::make_shared<Description>();
   LaunchKey key(clauses, call, site, nullptr);
+  key.add(spread::hasOtherDevices());
   if (auto known = Descriptions::get().find(key); known && known->isCurrentIn(era))
     return {known, &known->description};
 

@@ -4,6 +4,7 @@
 #include "runtime/launch/Clauses.h"
 #include "runtime/launch/Prepared.h"
 #include "runtime/split/Reductions.h"
+#include "runtime/spread/Flags.h"
 
 namespace memcuda::tasks {
 
@@ -26,6 +27,13 @@ struct Description {
   bool suitsGpu = false;
   /// It has device or managed pointers, which a library may use at any time.
   bool isVisible = false;
+  /// Whether it may run on a GPU other than the current one, and on another rank. They are only
+  /// worked out where there is such a thing.
+  bool mayTravel = false;
+  bool mayLeaveRank = false;
+  /// Cutting the grid along this axis leaves each part the most compact data.
+  int slowestAxis = 0;
+  std::vector<spread::Flag> flags;
 
   // The rest is about host memory.
 
@@ -49,6 +57,9 @@ struct Description {
   abi::Clauses clauses;
   std::deque<abi::Extent> allocations;
 };
+
+/// What the launch or the environment has fixed, as the CPU's share.
+std::optional<double> fixedShareOf(const Description &what);
 
 /// A stretch of time in which host memory that a launch has used stays what it is.
 using Era = uint64_t;

@@ -5,6 +5,7 @@
 #include "runtime/launch/Launch.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/support/Failure.h"
+#include "runtime/tasks/Delegation.h"
 
 #include <ranges>
 #include <utility>
@@ -19,30 +20,34 @@ using State = Task::State;
 constexpr size_t batchSize = 256;
 constexpr size_t lookAhead = 32;
 
-/// Unlike the legacy stream, it does not wait for the lanes.
-ProgramStream perThreadStream() { return reinterpret_cast<ProgramStream>(2); }
-
 std::span<Task *const> frontOf(const std::vector<Task *> &queue) {
   return std::span(queue).first(std::min(queue.size(), lookAhead));
 }
 
 } // namespace
 
+Dispatcher::Line Dispatcher::Line::of(const Task &task) {
+  if (task.message)
+    return {OfMessages};
+  if (task.rank != 0)
+    return {OfRank, task.rank};
+  return {task.device == Gpu ? OfGpu : OfCpu, task.otherGpu ? task.otherGpu->ordinal : -1};
+}
+
 void Dispatcher::useGpu(const std::shared_ptr<Station> &used) {
-  if (!used || gpu)
+  if (!used || sides.home())
     return;
-  used->gpu->bindThread();
-  gpu = std::make_unique<GpuSide>(used, graph, holdings);
+  sides.setHome(used);
   unplaceAll();
 }
 
 void Dispatcher::leaveGpu() {
   results.clear();
-  gpu.reset();
+  sides.leaveGpus();
 }
 
 void Dispatcher::abandonGpu() {
-  std::ignore = gpu.release();
+  sides.abandonGpus();
   results.clear();
   for (TaskId id = graph.oldest(); id < graph.next(); ++id)
     if (Task *task = graph.find(id); task && task->state == State::Running && task->device == Gpu)
@@ -51,24 +56,39 @@ void Dispatcher::abandonGpu() {
 }
 
 void Dispatcher::add(std::unique_ptr<Task> task) {
-  unplaced.push_back(task.get());
+  Task &added = *task;
   graph.add(std::move(task));
+  if (!added.message)
+    return unplaced.push_back(&added);
+  added.route = Route::Stage;
+  added.state = State::Placed;
+  added.costs[Cpu] = {0};
+  placed[Line::of(added)].push_back(&added);
 }
 
 void Dispatcher::unplaceAll() {
-  for (Queue &queue : placed) {
-    for (Task *task : queue)
+  for (auto &[line, queue] : placed) {
+    if (line.kind == Line::OfMessages)
+      continue;
+    for (Task *task : queue) {
       task->state = State::Unplaced;
+      if (flow == Flow::Pipeline)
+        continue;
+      task->rank = 0;
+      task->otherGpu = nullptr;
+      task->isWelcome = false;
+    }
     unplaced.insert(unplaced.begin(), queue.begin(), queue.end());
     queue.clear();
   }
+  placedCount = 0;
   std::ranges::sort(unplaced, {}, &Task::id);
 }
 
 bool Dispatcher::placeMore(Outlook outlook) {
   if (std::exchange(shouldPlaceAgain, false))
     unplaceAll();
-  if (unplaced.empty() || placed[Cpu].size() + placed[Gpu].size() > batchSize / 2 ||
+  if (unplaced.empty() || placedCount > batchSize / 2 ||
       (outlook == Outlook::MoreAreComing && unplaced.size() < batchSize))
     return false;
 
@@ -78,7 +98,7 @@ bool Dispatcher::placeMore(Outlook outlook) {
   };
   // Without a GPU here, a task that needs one takes the ordinary route, and meets the same error.
   failureOf([&] {
-    if (gpu)
+    if (sides.home())
       return;
     auto withGpu = std::ranges::find_if(unplaced | std::views::reverse,
                                         [](const Task *task) { return task->station != nullptr; });
@@ -90,14 +110,21 @@ bool Dispatcher::placeMore(Outlook outlook) {
 
   Queue batch = nextBatch();
   trace::OnBehalf working(batch.front()->origin);
-  circumstances.gpu = gpu.get();
+  circumstances.gpu = sides.home();
   circumstances.areLast = outlook == Outlook::NoneAtAll && batch.size() == unplaced.size();
-  sharing::Demand demand =
-      flow == Flow::Graph ? place(batch, graph, circumstances) : placeAsAssigned(batch, station());
-  booking.emplace(station(), demand);
+  if (flow == Flow::Pipeline) {
+    booking.emplace(station(), placeAsAssigned(batch, station()));
+  } else if (Queue own = delegate(batch, graph, sides); !own.empty()) {
+    booking.emplace(station(), place(own, graph, circumstances));
+    // Those that stay take their turns in the order of their planned starts.
+    auto next = own.begin();
+    for (Task *&task : batch)
+      task = task->isAtHome() ? *next++ : task;
+  }
   unplaced.erase(unplaced.begin(), unplaced.begin() + std::ssize(batch));
   for (Task *task : batch)
-    placed[task->device].push_back(task);
+    placed[Line::of(*task)].push_back(task);
+  placedCount += batch.size();
   return true;
 }
 
@@ -106,10 +133,10 @@ void Dispatcher::reconsiderAfter(const Task &task) {
   constexpr unsigned mostTimes = 8;
   constexpr double noticeable = 100e-6;
   const cost::Times &guess = task.times;
-  if (!gpu || timesPlacedAgain == mostTimes ||
+  if (sides.isEmpty() || timesPlacedAgain == mostTimes ||
       (task.device == Cpu ? guess.cpuIsMeasured : guess.gpuIsMeasured))
     return;
-  cost::Times known = cost::estimate(task.work(), station()->gpu.get());
+  cost::Times known = cost::estimate(task.work(), station() ? station()->gpu.get() : nullptr);
   auto isSurprising = [](double before, double now) {
     return std::max(before, now) > 2 * std::min(before, now) + noticeable;
   };
@@ -126,7 +153,7 @@ void Dispatcher::fail(const SiteRecord &launch, const KernelCall &call, const Ac
   std::string outputs = call.kernel ? lostOutputsText(*call.kernel->table) : "";
   failures.add(launch.describe(textOf(error) + outputs), accesses);
   suspicion = error;
-  if (std::string losses = gpu ? "" : residency::describeLosses(); !losses.empty())
+  if (std::string losses = sides.home() ? "" : residency::describeLosses(); !losses.empty())
     failures.addLosses(losses, allMemory);
 }
 
@@ -143,11 +170,13 @@ void Dispatcher::end(Task &task, const std::exception_ptr &error) {
   graph.end(task);
   if (error)
     return fail(*task.site, task.call, task.what->order, error);
-  if (task.device == Gpu && !resultsStay && !task.what->written.empty())
+  if (task.whenOver)
+    task.whenOver(task);
+  if ((task.device == Gpu || task.rank != 0) && !resultsStay && !task.what->written.empty())
     results.push_back({task.id, task.what, task.origin});
-  if (flow == Flow::Pipeline)
+  if (flow == Flow::Pipeline || task.message)
     return;
-  if (task.route == Route::Scheduled)
+  if (task.route == Route::Scheduled && task.isAtHome())
     reconsiderAfter(task);
   recording.add(task, station());
 }
@@ -159,17 +188,13 @@ void Dispatcher::tryTransfer(const std::function<void()> &transfer) {
 
 void Dispatcher::recoverFromFault() {
   std::exception_ptr cause = std::exchange(suspicion, nullptr);
-  if (!cause || !gpu || !gpu->hasFaulted())
+  std::optional<ByteSet> lost = cause ? sides.settleFault(ending) : std::nullopt;
+  if (!lost)
     return;
-  while (!gpu->isIdle()) {
-    gpu->lanes.poll(ending);
-    gpu->transfers.poll(suspicion);
-  }
-  ByteSet lost = gpu->onlyHere();
   std::string losses = residency::describeLosses();
   if (!losses.empty() && !failures.hasAny())
     failures.add(recordOfDirective(site).describe(textOf(cause)), {});
-  failures.addLosses(losses, losses.empty() ? ByteSet() : lost);
+  failures.addLosses(losses, losses.empty() ? ByteSet() : *lost);
   if (failures.hasAny() && flow == Flow::Pipeline && !halt.isRaised())
     halt.raise(graph.oldest() - 1, nullptr);
 }
@@ -178,37 +203,57 @@ bool Dispatcher::startOnGpu(Task &task) {
   std::vector<Task *> running;
   for (TaskId id : task.awaited | std::views::reverse) {
     Task *earlier = graph.find(id);
-    if (earlier && (earlier->state != State::Running || earlier->device != Gpu))
+    if (earlier && (earlier->state != State::Running || Line::of(*earlier) != Line::of(task)))
       return false;
     if (earlier)
       running.push_back(earlier);
   }
-  GpuSide::Start start = gpu->start(task, running);
-  if (start == GpuSide::Start::DoesNotFit)
+  Start start = sides.startOnGpu(task, running);
+  if (start == Start::DoesNotFit)
     task.route = Route::Passing;
-  return start == GpuSide::Start::Done;
+  return start == Start::Done;
+}
+
+/// The ranks keep the order among what they have been sent.
+bool Dispatcher::startOnRank(Task &task) {
+  if (sides.home())
+    fetchAhead(task);
+  bool isInTurn = std::ranges::all_of(task.awaited, [&](TaskId id) {
+    const Task *earlier = graph.find(id);
+    return !earlier || (earlier->route == Route::Remote && earlier->state == State::Running);
+  });
+  Start start = isInTurn && !suspicion ? sides.startOnRank(task) : Start::NotYet;
+  if (start == Start::DoesNotFit)
+    task.route = Route::Passing;
+  return start == Start::Done;
 }
 
 /// Its inputs come down once they have been made, whatever else it waits for.
 void Dispatcher::fetchAhead(Task &task) {
   auto isMakingInput = [&](TaskId id) {
     const Task *earlier = graph.find(id);
-    return earlier && earlier->what->order.writes.intersects(task.what->effects.needed);
+    bool isWithRanks = task.rank != 0 && earlier && earlier->route == Route::Remote &&
+                       earlier->state == State::Running;
+    return earlier && !isWithRanks &&
+           earlier->what->order.writes.intersects(task.what->effects.needed);
   };
-  if (!gpu || task.deliveries > 0 || !residency::holdsAnything() ||
+  if (sides.isEmpty() || task.deliveries > 0 || !residency::holdsAnything() ||
       std::ranges::any_of(task.awaited, isMakingInput))
     return;
   ++task.deliveries;
   trace::OnBehalf working(task.origin);
-  tryTransfer([&] { gpu->fetch(task.what->effects.needed); });
+  const ByteSet &needed = task.what->effects.needed;
+  tryTransfer([&] { task.rank == 0 ? sides.fetch(needed) : sides.fetchFromGpus(needed); });
 }
 
 bool Dispatcher::startStage(Task &task) {
+  fetchAhead(task);
   bool isInTurn = std::ranges::all_of(task.awaited, [&](TaskId id) {
     const Task *earlier = graph.find(id);
-    return !earlier || (earlier->thread == task.thread && earlier->state == State::Running);
+    return !earlier ||
+           (task.thread && earlier->thread == task.thread && earlier->state == State::Running);
   });
-  if (!isInTurn || (gpu && (suspicion || gpu->transfers.hinders(*task.what, Transfers::Down))))
+  if (!isInTurn || (sides.home() && suspicion) || sides.hinders(*task.what))
     return false;
   stages.start(task);
   return true;
@@ -216,7 +261,7 @@ bool Dispatcher::startStage(Task &task) {
 
 bool Dispatcher::startOnCpu(Task &task) {
   fetchAhead(task);
-  if (gpu && (suspicion || gpu->transfers.hinders(*task.what, Transfers::Down)))
+  if ((sides.home() && suspicion) || sides.hinders(*task.what))
     return false;
   return (CpuSide::runsInline(task) || cpu.hasRoom()) && cpu.start(task, ending);
 }
@@ -252,7 +297,9 @@ bool Dispatcher::runAsOrdinaryLaunch(Task &task) {
 
 bool Dispatcher::tryToStart(Task &task) {
   bool isReady = graph.isReady(task);
-  bool mayQueueUp = task.device == Gpu && task.route == Route::Scheduled && !failures.hasAny();
+  bool mayQueueUp =
+      (task.route == Route::Remote || (task.device == Gpu && task.route == Route::Scheduled)) &&
+      !failures.hasAny();
   bool isStopped = halt.stops(task.id);
   if (flow == Flow::Pipeline && task.device == Cpu && !isStopped)
     fetchAhead(task);
@@ -274,6 +321,8 @@ bool Dispatcher::tryToStart(Task &task) {
   std::exception_ptr error = failureOf([&] {
     if (task.route == Route::Stage)
       hasStarted = startStage(task);
+    else if (task.route == Route::Remote)
+      hasStarted = startOnRank(task);
     else if (task.route != Route::Scheduled)
       hasStarted = runAsOrdinaryLaunch(task);
     else
@@ -286,13 +335,21 @@ bool Dispatcher::tryToStart(Task &task) {
   return hasStarted;
 }
 
-bool Dispatcher::startSome(Device device) {
-  // The other device gets its turn after so many.
+/// The order of a queue takes no account of tasks elsewhere, which may be waiting for this one.
+void Dispatcher::promoteOldest(Queue &queue) const {
+  auto oldest = std::ranges::min_element(queue, {}, &Task::id);
+  if (oldest - queue.begin() >= ptrdiff_t{lookAhead} && graph.isReady(**oldest))
+    std::rotate(queue.begin(), oldest, oldest + 1);
+}
+
+bool Dispatcher::startSome(Line line, Queue &queue) {
+  // The other devices get their turns after so many.
   constexpr size_t mostStarts = 16;
-  Queue &queue = placed[device];
+  // Another rank is waiting for each message.
+  size_t reach = line.kind == Line::OfMessages ? queue.size() : lookAhead;
   size_t started = 0;
   size_t seen = 0;
-  for (; seen < queue.size() && seen < started + lookAhead && started < mostStarts && !suspicion;
+  for (; seen < queue.size() && seen < started + reach && started < mostStarts && !suspicion;
        ++seen) {
     if (tryToStart(*queue[seen])) {
       queue[seen] = nullptr;
@@ -301,6 +358,9 @@ bool Dispatcher::startSome(Device device) {
   }
   if (started > 0)
     std::erase(queue, nullptr);
+  else if (queue.size() > reach && (sides.reachesBeyondHome() || settings().rank != 0))
+    promoteOldest(queue);
+  placedCount -= line.kind == Line::OfMessages ? 0 : started;
   return started > 0;
 }
 
@@ -316,7 +376,7 @@ bool Dispatcher::returnResults(Outlook outlook) {
     return !results.empty() &&
            (outlook == Outlook::NoneAtAll || results.front().task + age < graph.next());
   };
-  if (!isDue() || !gpu->transfers.hasRoom(Transfers::Down))
+  if (!isDue() || !sides.hasRoomForResults())
     return false;
   trace::OnBehalf working(results.front().origin);
   ByteSet bytes;
@@ -324,18 +384,14 @@ bool Dispatcher::returnResults(Outlook outlook) {
     bytes |= graph.resultsOf(results.front().task, results.front().what->written - transient);
   // Small ones cost less when they all go together, at the end.
   if (bytes.bytes() >= 256 * KiB)
-    tryTransfer([&] { gpu->fetchResults(bytes); });
+    tryTransfer([&] { sides.fetchResults(bytes); });
   return true;
 }
 
 bool Dispatcher::poll() {
   bool any = cpu.poll(ending);
   any = stages.poll(ending) || any;
-  if (gpu) {
-    any = gpu->lanes.poll(ending) || any;
-    any = gpu->transfers.poll(suspicion) || any;
-  }
-  return any;
+  return sides.poll(ending, suspicion) || any;
 }
 
 bool Dispatcher::step(Outlook outlook) {
@@ -343,13 +399,12 @@ bool Dispatcher::step(Outlook outlook) {
   bool any = poll();
   recoverFromFault();
   any = placeMore(outlook) || any;
-  if (gpu) {
-    any = startSome(Gpu) || any;
-    tryTransfer([&] { any = gpu->sendAhead(frontOf(placed[Gpu])) || any; });
+  for (auto &[line, queue] : placed) {
+    any = startSome(line, queue) || any;
+    if (line.kind == Line::OfGpu && !queue.empty())
+      tryTransfer([&, &queue = queue] { any = sides.sendAhead(frontOf(queue)) || any; });
   }
-  any = startSome(Cpu) || any;
-  if (gpu)
-    any = returnResults(outlook) || any;
+  any = returnResults(outlook) || any;
   recoverFromFault();
   graph.dropOldest(spent);
   if (booking && isIdle())
@@ -358,7 +413,10 @@ bool Dispatcher::step(Outlook outlook) {
 }
 
 bool Dispatcher::help(bool mayLinger) {
-  bool isGpuBusy = gpu && (!gpu->isIdle() || !placed[Gpu].empty());
+  GpuSide *gpu = sides.home();
+  bool isGpuBusy = gpu && (!sides.isIdle() || std::ranges::any_of(placed, [](const auto &entry) {
+                     return entry.first.kind == Line::OfGpu && !entry.second.empty();
+                   }));
   if (cpu.help(/*onlyBriefly=*/isGpuBusy || !mayLinger))
     return true;
   return mayLinger && flow == Flow::Graph && gpu && cpu.isIdle() && gpu->lanes.isEmpty() &&

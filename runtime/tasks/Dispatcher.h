@@ -6,6 +6,7 @@
 #include "runtime/tasks/Failures.h"
 #include "runtime/tasks/Placement.h"
 #include "runtime/tasks/Recording.h"
+#include "runtime/tasks/Sides.h"
 #include "runtime/tasks/StageSide.h"
 
 namespace memcuda::tasks {
@@ -26,10 +27,10 @@ public:
   /// Takes part in the work. Unless it `mayLinger`, that is brief. Returns whether it could.
   bool help(bool mayLinger);
 
-  bool isIdle() const { return graph.oldest() == graph.next() && (!gpu || gpu->isIdle()); }
-  bool isMoving(const ByteSet &bytes) const { return gpu && gpu->transfers.moves(bytes); }
+  bool isIdle() const { return graph.oldest() == graph.next() && sides.isIdle(); }
+  bool isMoving(const ByteSet &bytes) const { return sides.moves(bytes); }
   /// Null until a task has had one.
-  Station *station() const { return gpu ? &gpu->station() : nullptr; }
+  Station *station() const { return sides.homeStation(); }
   /// It is idle, and the program may be about to change or reset its GPU.
   void leaveGpu();
   /// CUDA has shut down under it, after the data has come home.
@@ -59,14 +60,28 @@ private:
 
   using Queue = std::vector<Task *>;
 
+  /// Which queue a task waits in. GPUs come first, since they have the most to lose by a delay.
+  struct Line {
+    enum Kind { OfGpu, OfMessages, OfRank, OfCpu };
+
+    static Line of(const Task &task);
+    auto operator<=>(const Line &) const = default;
+
+    Kind kind;
+    /// Of the rank, or of a GPU other than home.
+    int number = -1;
+  };
+
   void useGpu(const std::shared_ptr<Station> &used);
   bool placeMore(Outlook outlook);
   void reconsiderAfter(const Task &task);
   void unplaceAll();
 
-  bool startSome(Device device);
+  bool startSome(Line line, Queue &queue);
+  void promoteOldest(Queue &queue) const;
   bool tryToStart(Task &task);
   bool startOnGpu(Task &task);
+  bool startOnRank(Task &task);
   bool startOnCpu(Task &task);
   bool startStage(Task &task);
   void fetchAhead(Task &task);
@@ -87,12 +102,13 @@ private:
 
   CpuSide cpu;
   StageSide stages{halt};
-  std::unique_ptr<GpuSide> gpu;
+  Sides sides{graph, holdings};
   std::optional<sharing::Booking> booking;
 
   std::deque<Task *> unplaced;
   /// For each device, in the order of their planned starts.
-  std::array<Queue, 2> placed;
+  std::map<Line, Queue> placed;
+  size_t placedCount = 0;
   std::deque<Result> results;
   bool shouldPlaceAgain = false;
   unsigned timesPlacedAgain = 0;

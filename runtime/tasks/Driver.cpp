@@ -69,8 +69,9 @@ void Driver::runInBackground() {
     return;
   isEscorted = true;
   bool isPipeline = dispatcher.flow == Flow::Pipeline;
-  // With so few threads, a core that only polls would be much of the machine.
-  bool mayLinger = isPipeline && Machine::get().executor.threads() <= 2;
+  // With so few threads, or with no GPU to feed, a core that only polls would be much of the
+  // machine.
+  bool mayLinger = isPipeline && (Machine::get().executor.threads() <= 2 || !dispatcher.station());
   // The region's own thread meets the same failure when it waits.
   failureOf([&] {
     cudaend::Use use;

@@ -3,7 +3,6 @@
 #include "runtime/memory/RangeLock.h"
 #include "runtime/support/Failure.h"
 
-#include <cstring>
 #include <utility>
 
 namespace memcuda::tasks {
@@ -16,12 +15,8 @@ namespace {
 constexpr unsigned mostDeliveries = 3;
 
 KernelCall onDevice(KernelCall call, const Description &what, const Residents &homes) {
-  for (const Description::Pointer &pointer : what.pointers) {
-    Address value = 0;
-    std::memcpy(&value, &call.arguments[pointer.offset], sizeof value);
-    value += homes.homeOf(pointer.array)->distance;
-    std::memcpy(&call.arguments[pointer.offset], &value, sizeof value);
-  }
+  for (const Description::Pointer &pointer : what.pointers)
+    call.movePointer(pointer.offset, homes.homeOf(pointer.array)->distance);
   return call;
 }
 
@@ -49,9 +44,9 @@ bool GpuSide::hasFaulted() {
   return std::exchange(faultsSeen, faults) != faults;
 }
 
-ByteSet GpuSide::onlyHere() const {
+ByteSet GpuSide::owned() const {
   Locked residence;
-  return store.onlyHere(allMemory);
+  return store.owned(allMemory);
 }
 
 std::optional<std::vector<Home>> GpuSide::house(const Description &what) {
@@ -62,7 +57,7 @@ std::optional<std::vector<Home>> GpuSide::house(const Description &what) {
   return homes;
 }
 
-GpuSide::Start GpuSide::start(Task &task, const std::vector<Task *> &running) {
+Start GpuSide::start(Task &task, const std::vector<Task *> &running) {
   const Description &what = *task.what;
   if (task.lacksData || transfers.hinders(what, Transfers::Up))
     return Start::NotYet;
@@ -78,13 +73,17 @@ GpuSide::Start GpuSide::start(Task &task, const std::vector<Task *> &running) {
     return Start::DoesNotFit;
   const ByteSet &needed = what.effects.needed;
   holdings.claim(*residence, task, needed);
-  if (store.present(needed) != needed && task.deliveries < mostDeliveries) {
+  ByteSet absent = needed - store.present(needed);
+  if (!absent.empty() && task.deliveries < mostDeliveries &&
+      residence->ledger.copies().select(absent, &Copies::isAway) != absent) {
     task.lacksData = true;
     return Start::NotYet;
   }
   std::optional<std::vector<Home>> homes = house(what);
   if (!homes)
     return Start::DoesNotFit;
+  if (!absent.empty())
+    residence->takeFromPeers(store, absent, *task.site);
   // Making room for a snapshot may have sent bytes home, and so may a first use of an address zone.
   if (ByteSet missing = needed - store.present(needed); !missing.empty()) {
     residence->bringHome(missing);
@@ -99,7 +98,7 @@ void GpuSide::launch(Task &task, size_t lane, const std::vector<Task *> &running
                      const Residents &homes, Ledger &ledger) {
   const Description &what = *task.what;
   Queue &queue = lanes.enter(lane, running);
-  store.work.orderBefore(queue, Lanes::idOf(queue), what.order, this);
+  store.work.orderBefore(queue, Outstanding::idOf(queue), what.order, this);
   // A library's work in the program's stream is only seen through that stream.
   std::unique_ptr<Queue> program =
       what.isVisible && task.stream != legacyStream() ? store.gpu.queueOf(task.stream) : nullptr;
@@ -124,7 +123,7 @@ void GpuSide::launch(Task &task, size_t lane, const std::vector<Task *> &running
   holdings.noteKernel(what);
   auto count = [peak = static_cast<uint64_t>(station().pool.bytesInUse())](const auto &launch) {
     launch.site->add(
-        {.chunks = 1, .blocksOnGpu = volume(launch.call.shape.grid), .peakGpuBytes = peak});
+        {.chunks = 1, .blocksOnGpu = launch.call.blocks().count(), .peakGpuBytes = peak});
   };
   if (task.parts.empty())
     count(task);
@@ -197,16 +196,16 @@ bool GpuSide::sendAhead(std::span<Task *const> queue) {
   return true;
 }
 
-void GpuSide::fetchResults(const ByteSet &bytes) {
-  ByteSet results = holdings.among(*Locked(), bytes);
-  fetch(results);
+bool GpuSide::isExposed(const ByteSet &bytes) const {
+  Locked residence;
+  return residence->hasExposedData && !store.exposed(bytes).empty();
 }
 
 void GpuSide::fetch(const ByteSet &wanted) {
   Locked residence;
   if (residence->hasEnded())
     return;
-  ByteSet bytes = transfers.notMoving(store.onlyHere(wanted));
+  ByteSet bytes = transfers.notMoving(store.owned(wanted));
   bytes -= store.exposed(bytes);
   if (bytes.empty())
     return;

@@ -18,7 +18,6 @@ public:
   GpuSide(const GpuSide &) = delete;
   GpuSide &operator=(const GpuSide &) = delete;
 
-  enum class Start { Done, NotYet, DoesNotFit };
   /// All that the task still follows is `running` here. Throws if it cannot be launched.
   Start start(Task &task, const std::vector<Task *> &running);
 
@@ -26,13 +25,13 @@ public:
   bool sendAhead(std::span<Task *const> queue);
   /// Starts to bring home those of `bytes` that only this GPU has, and that no kernel will change.
   void fetch(const ByteSet &bytes);
-  /// The same for those that no directive keeps.
-  void fetchResults(const ByteSet &bytes);
+  /// Whether the program has the device address of any of `bytes`.
+  bool isExposed(const ByteSet &bytes) const;
 
   /// Whether the GPU has lost what it held, since the last call.
   bool hasFaulted();
   /// The bytes that a fault would destroy.
-  ByteSet onlyHere() const;
+  ByteSet owned() const;
   bool isIdle() const { return lanes.isEmpty() && transfers.isEmpty(); }
   Station &station() const { return *store.station; }
 

@@ -25,7 +25,7 @@ void Graph::end(Task &task) {
 
 void Graph::dropOldest(std::vector<std::unique_ptr<Task>> &dropped) {
   for (; !tasks.empty() && tasks.front()->state == Task::State::Over; ++first) {
-    tasks.front()->station = nullptr;
+    tasks.front()->station = tasks.front()->otherGpu = nullptr;
     dropped.push_back(std::move(tasks.front()));
     tasks.pop_front();
   }

@@ -127,8 +127,8 @@ void Lanes::run(Queue &queue, const Task &task, std::span<const KernelCall> call
   for (size_t index = 0; index < calls.size(); ++index) {
     const KernelCall &call = calls[index];
     trace::OnBehalf working(task.parts.empty() ? task.origin : task.parts[index].origin);
-    trace::GpuSpan span(queue, trace::Activity::Kernel, volume(call.shape.grid), call.kernel);
-    queue.run(call, {{{0, 0, 0}, call.shape.grid}});
+    trace::GpuSpan span(queue, trace::Activity::Kernel, call.blocks().count(), call.kernel);
+    queue.run(call, {call.blocks()});
   }
 }
 

@@ -16,9 +16,9 @@ public:
 
   /// Where the task can go now, if anywhere. `running` has all that it still follows.
   std::optional<size_t> choose(const Task &task, const std::vector<Task *> &running) const;
-  /// A lane's queue, behind `running`, and the number by which Outstanding tells it from others.
+  /// A lane's queue, behind `running`.
   Queue &enter(size_t lane, const std::vector<Task *> &running);
-  static uint64_t idOf(const Queue &queue) { return UINT64_MAX - addressOf(&queue); }
+
   /// `calls` are the task's, with device addresses.
   void launch(size_t lane, Task &task, std::span<const KernelCall> calls);
 

@@ -22,14 +22,6 @@ constexpr double teamOverhead = 10e-6;
 constexpr double launchOverhead = 5e-6;
 constexpr double linkLatency = 20e-6;
 
-/// What the launch or the environment has fixed, as the CPU's share.
-std::optional<double> fixedShareOf(const Task &task) {
-  abi::Placement placement = task.what->clauses.placement;
-  if (placement == abi::Placement::Auto)
-    return settings().cpuShare;
-  return placement == abi::Placement::Cpu ? 1 : 0;
-}
-
 /// A block cannot be stopped, and one that the GPU runs in a second may take a core a minute.
 bool isRiskyOnCpu(const Task &task) {
   return task.call.kernel->table->hasHiddenWork && !task.times.cpuIsMeasured &&
@@ -152,7 +144,8 @@ private:
   scheduling::Machine presentMachine() {
     scheduling::Machine machine = describeMachine(station, stagedShare);
     for (TaskId id = graph.oldest(); id < tasks.back()->id; ++id)
-      if (const Task *task = placedEarlier(id); task && task->device < machine.processors.size())
+      if (const Task *task = placedEarlier(id);
+          task && task->isAtHome() && task->device < machine.processors.size())
         backlog[task->device] += secondsLeftOf(*task) * task->costs[task->device].units /
                                  machine.processors[task->device].units;
     for (size_t device = 0; device < machine.processors.size(); ++device)
@@ -301,7 +294,7 @@ void price(Task &task, const Station *station, const sharing::Contention &conten
   }
   if (task.parts.empty())
     task.times = cost::estimate(task.work(), station ? station->gpu.get() : nullptr);
-  std::optional<double> share = station ? fixedShareOf(task) : 1;
+  std::optional<double> share = station ? fixedShareOf(*task.what) : 1;
   // Only a stream can order it with a library's work.
   if (station && what.isVisible)
     share = 0;
@@ -319,6 +312,15 @@ void price(Task &task, const Station *station, const sharing::Contention &conten
   }
 }
 
+void placeOnRank(Task &task, int rank) {
+  task.rank = rank;
+  task.route = Route::Remote;
+  task.state = Task::State::Placed;
+  // Its results arrive in the host's memory.
+  task.device = Cpu;
+  task.costs[Cpu] = std::ranges::min(task.costs, {}, &scheduling::Cost::seconds);
+}
+
 sharing::Demand placeAsAssigned(std::span<Task *> tasks, const Station *station) {
   sharing::Contention contention = sharing::lastContention(station);
   sharing::Demand demand = {.threads = Machine::get().executor.threads()};
@@ -330,8 +332,14 @@ sharing::Demand placeAsAssigned(std::span<Task *> tasks, const Station *station)
       continue;
     }
     price(*task, station, contention);
+    if (task->rank != 0) {
+      placeOnRank(*task, task->rank);
+      continue;
+    }
     if (task->seconds() == scheduling::never)
       task->device = task->device == Cpu ? Gpu : Cpu;
+    if (task->device == Cpu || task->route != Route::Scheduled)
+      task->otherGpu = nullptr;
     if (task->device == Cpu)
       demand.coreSeconds += task->times.coreSeconds;
     else
@@ -348,7 +356,7 @@ bool areWorthStartingCuda(std::span<Task *const> tasks) {
     if (task->refusal)
       continue;
     task->times = cost::estimate(task->work(), nullptr);
-    std::optional<double> share = fixedShareOf(*task);
+    std::optional<double> share = fixedShareOf(*task->what);
     if (!task->what->suitsCpu || (share ? share != 1 : isRiskyOnCpu(*task)))
       return true;
     if (!share)

@@ -24,6 +24,9 @@ scheduling::Machine describeMachine(const Station *station, double stagedShare);
 /// Sets the task's times, costs and route. `station` may be null.
 void price(Task &task, const Station *station, const sharing::Contention &contention);
 
+/// For a priced task.
+void placeOnRank(Task &task, int rank);
+
 /// For a pipeline's tasks, whose devices have been chosen. Returns what they will ask of the
 /// machine.
 sharing::Demand placeAsAssigned(std::span<Task *> tasks, const Station *station);

@@ -152,6 +152,12 @@ void Region::throwHalt() {
   throw ProgramException{thrown ? thrown : failure};
 }
 
+void Region::workUntil(const std::function<bool()> &isWanted) {
+  Driver::Turn turn(driver);
+  turn.runUntil([&] { return dispatcher.isIdle() || dispatcher.failures.hasAny() || isWanted(); });
+  dispatcher.failures.report();
+}
+
 void Region::setTransient(ByteSet bytes) {
   Driver::Turn turn(driver);
   dispatcher.transient = std::move(bytes);

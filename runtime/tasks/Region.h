@@ -36,6 +36,8 @@ public:
   bool isHalted() const { return dispatcher.halt.isRaised(); }
   /// Waits for the tasks before the halt, and throws its cause as a ProgramException.
   void throwHalt();
+  /// Works on the tasks until `isWanted` or until none is left. Throws their failures.
+  void workUntil(const std::function<bool()> &isWanted);
   /// These bytes are not brought home, except for a task that needs them.
   void setTransient(ByteSet bytes);
   abi::StayState &stay() { return dispatcher.holdings.stay; }

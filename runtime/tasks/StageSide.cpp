@@ -7,6 +7,12 @@ namespace memcuda::tasks {
 
 void StageSide::start(Task &task) {
   std::list<Run> started;
+  if (task.message) {
+    Run &run = started.emplace_back(task);
+    run.hasRun = true;
+    task.message([&run] { run.isOver = true; });
+    return runs.splice(runs.end(), started);
+  }
   task.thread->post([this, &run = started.emplace_back(task)] {
     run.hasRun = !halt.stops(run.task.id);
     trace::OnBehalf working(run.task.origin);

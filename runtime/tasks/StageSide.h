@@ -1,4 +1,4 @@
-// Hands a pipeline's stages to their threads.
+// Hands a pipeline's stages to their threads, and a rank's transfers to the network.
 #pragma once
 
 #include "runtime/residency/Residency.h"

@@ -1,6 +1,7 @@
 // A launch that a `tasks` statement has collected.
 #pragma once
 
+#include "runtime/cluster/Messages.h"
 #include "runtime/cost/Costs.h"
 #include "runtime/scheduling/Problem.h"
 #include "runtime/tasks/Dependencies.h"
@@ -61,11 +62,15 @@ struct Task : Node {
     Refused,
     /// It is host code.
     Stage,
+    /// Another rank runs it.
+    Remote,
   };
 
   cost::Work work() const { return {*site, call, what->bytes}; }
   double seconds() const { return costs[device].seconds; }
-  uint64_t blocks() const { return volume(call.shape.grid); }
+  uint64_t blocks() const { return call.blocks().count(); }
+  /// Whether it is for this rank's cores or its home GPU.
+  bool isAtHome() const { return rank == 0 && !otherGpu; }
 
   std::shared_ptr<const Description> what;
   KernelCall call;
@@ -87,6 +92,20 @@ struct Task : Node {
   bool lacksData = false;
   size_t lane = 0;
 
+  // Where it runs, if not at home.
+  std::shared_ptr<Station> otherGpu;
+  int rank = 0;
+  std::optional<cluster::Assignment> assignment;
+  /// Whether the other GPU has been found to have its code, and been given its variables.
+  bool isWelcome = false;
+
+  // For a rank that works for rank 0.
+  /// Set for a transfer between ranks, which is like a stage. It starts that, and is given what to
+  /// call at the end.
+  std::function<void(std::function<void()>)> message;
+  /// Is told unless the task fails.
+  std::function<void(const Task &)> whenOver;
+
   // The rest is for pipelines.
 
   /// It runs there if it can.
@@ -100,6 +119,8 @@ struct Task : Node {
   StageThread *thread = nullptr;
   std::function<void()> body;
 };
+
+enum class Start { Done, NotYet, DoesNotFit };
 
 /// Is told that a task is over, and its failure if it has one.
 using Ending = std::function<void(Task &, const std::exception_ptr &)>;

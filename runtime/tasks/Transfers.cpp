@@ -122,7 +122,7 @@ bool Transfers::poll(std::exception_ptr &failure) {
     if (transfer->failure)
       failure = transfer->failure;
     if (transfer->direction == Down && !transfer->failure && !transfer->wasAwaited)
-      store.recordFetched(store.onlyHere(transfer->bytes));
+      store.recordFetched(store.owned(transfer->bytes));
     if (transfer->direction == Up && transfer->failure)
       residence->ledger.changeCopies(transfer->bytes, [&](Copies &copies) {
         if (!copies.isAway() && copies.holders != Copies::everywhere)

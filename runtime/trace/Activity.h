@@ -26,6 +26,9 @@ enum class Activity : uint8_t {
   Pinning,
   Evicting,
   Comparing,
+  // These go on beside the host's threads.
+  Send,
+  Receive,
   // These happen on a GPU.
   Upload,
   Kernel,
@@ -60,6 +63,8 @@ inline ActivityText textOf(Activity activity) {
       {"pin", "bytes"},
       {"evict", "bytes"},
       {"compare", "bytes"},
+      {"send", "bytes"},
+      {"receive", "bytes"},
       {"upload", "bytes"},
       {"kernel", "blocks"},
       {"download", "bytes"},
@@ -82,11 +87,13 @@ enum class Route : uint8_t {
   Filtered,
   Captured,
   Task,
+  Gpus,
+  Ranks,
 };
 
-inline constexpr std::array routeNames = {"cpu",    "tiny",     "split",    "pipeline",
-                                          "queues", "short",    "stream",   "prepared",
-                                          "direct", "filtered", "captured", "task"};
+inline constexpr std::array routeNames = {"cpu",      "tiny",   "split",    "pipeline", "queues",
+                                          "short",    "stream", "prepared", "direct",   "filtered",
+                                          "captured", "task",   "gpus",     "ranks"};
 
 /// A bit for each Route.
 using Routes = uint16_t;

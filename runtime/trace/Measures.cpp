@@ -95,6 +95,11 @@ void Measures::addWholeLaunch(const std::string &why) {
   counted.whyWhole = why;
 }
 
+void Measures::addOtherRank(const Times &times) {
+  std::scoped_lock lock(mutex);
+  ofOtherRanks.push_back(times);
+}
+
 Measured Measures::summary() const {
   using enum Activity;
   std::scoped_lock lock(mutex);
@@ -113,6 +118,11 @@ Measured Measures::summary() const {
                   .cpuBlocks = host(CpuBlocks) + host(Stage),
                   .filter = host(Filter),
                   .waiting = host(Waiting)};
+  // The program has only waited for its own statements.
+  for (const Times &other : ofOtherRanks)
+    for (double Times::*part : {&Times::planning, &Times::setUp, &Times::staging, &Times::toGpu,
+                                &Times::kernels, &Times::fromGpu, &Times::cpuBlocks})
+      result.times.*part += other.*part;
   return result;
 }
 

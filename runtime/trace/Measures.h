@@ -59,6 +59,8 @@ public:
   /// Time in which several steps of one activity were under way counts once.
   void addGpuTime(Activity activity, uint64_t amount, Period period);
   void addWholeLaunch(const std::string &why);
+  /// What another rank has spent on the site's work.
+  void addOtherRank(const Times &times);
 
   Measured summary() const;
 
@@ -93,6 +95,7 @@ private:
   /// In the order of their activities.
   std::array<Engine, 4> engines;
   Measured counted;
+  std::vector<Times> ofOtherRanks;
 };
 
 } // namespace memcuda::trace

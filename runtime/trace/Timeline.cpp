@@ -11,12 +11,15 @@ namespace {
 using Entry = Timeline::Entry;
 
 /// Viewers group lanes by process, so each device poses as one.
-int processOf(const Lane &lane) { return lane.gpu + 2; }
+constexpr int processesPerRank = 100;
+int processOf(const Lane &lane) { return lane.rank * processesPerRank + lane.gpu + 2; }
 
 class Writer {
 public:
-  Writer(std::FILE *file, const char *gpuName, const Timeline::Quote &quote, int64_t start)
-      : file(file), gpuName(gpuName), quote(quote), start(start) {}
+  Writer(std::FILE *file, const char *gpuName, const Timeline::Quote &quote, int64_t start,
+         int ranks)
+      : file(file), gpuName(gpuName), quote(quote), start(start), ranks(ranks),
+        laneNumber(ranks * processesPerRank) {}
 
   /// In the order of their lanes.
   void writeEntry(const Entry &entry) {
@@ -82,18 +85,24 @@ private:
   }
 
   void beginLane(const Lane &next) {
-    bool isNewDevice = !lane || lane->gpu != next.gpu;
+    bool isNewDevice = !lane || processOf(*lane) != processOf(next);
     if (isNewDevice || lane->kind != next.kind)
       streams = 0;
     lane = next;
     ++laneNumber;
     std::string device = next.gpu < 0 ? "Host" : gpuName + (" " + std::to_string(next.gpu));
     if (isNewDevice)
-      writeName("process_name", device);
-    writeName("thread_name",
-              next.gpu < 0 ? threadName(next.thread, next.number) : device + " " + nameOnGpu(next));
+      writeName("process_name",
+                (ranks > 1 ? "Rank " + std::to_string(next.rank) + ": " : "") + device);
+    writeName("thread_name", next.gpu < 0 ? nameOnHost(next) : device + " " + nameOnGpu(next));
     beginEvent("M", R"("thread_sort_index")");
     std::fprintf(file, R"(,"args":{"sort_index":%u}})", laneNumber);
+  }
+
+  static std::string nameOnHost(const Lane &next) {
+    if (next.kind == Lane::Kind::Thread)
+      return threadName(next.thread, next.number);
+    return next.kind == Lane::Kind::Send ? "network send" : "network receive";
   }
 
   std::string nameOnGpu(const Lane &next) {
@@ -110,10 +119,11 @@ private:
   const char *gpuName;
   const Timeline::Quote &quote;
   int64_t start;
+  int ranks;
   const char *separator = "";
   std::optional<Lane> lane;
   /// Above the processes' numbers, since a viewer takes a thread with one of those for a main one.
-  unsigned laneNumber = 100;
+  unsigned laneNumber;
   unsigned streams = 0;
   std::unordered_map<const SiteRecord *, SiteText> sites;
 };
@@ -130,6 +140,8 @@ std::string threadName(ThreadKind kind, uint64_t number) {
     return "memcuda task dispatcher";
   case ThreadKind::Stage:
     return "memcuda stage " + std::to_string(number);
+  case ThreadKind::Feeder:
+    return "memcuda launcher for GPU " + std::to_string(number);
   case ThreadKind::CudaStart:
     return "memcuda CUDA start";
   case ThreadKind::Callback:
@@ -159,14 +171,14 @@ std::vector<Entry> Timeline::arranged() const {
   std::ranges::sort(result, [](const Entry &a, const Entry &b) {
     if (a.lane != b.lane)
       return a.lane < b.lane;
-    if (a.lane.gpu >= 0)
+    if (a.lane.kind != Lane::Kind::Thread)
       return a.period.end < b.period.end;
     return std::pair(a.period.begin, b.period.end) < std::pair(b.period.begin, a.period.end);
   });
   for (size_t index = 1; index < result.size(); ++index) {
     const Entry &previous = result[index - 1];
     Entry &entry = result[index];
-    if (entry.lane.gpu >= 0 && entry.lane == previous.lane)
+    if (entry.lane.kind != Lane::Kind::Thread && entry.lane == previous.lane)
       entry.period.begin = std::max(entry.period.begin, previous.period.end);
   }
   return result;
@@ -183,7 +195,7 @@ void Timeline::write(std::FILE *file, const char *gpuName, const Quote &quote) c
                R"({"otherData":{"cut":%s,"most_spans":%zu,"untimed_gpu_spans":%)" PRIu64
                R"(},"traceEvents":[)",
                isCut ? "true" : "false", capacity, untimed.load());
-  Writer writer(file, gpuName, quote, start);
+  Writer writer(file, gpuName, quote, start, all.empty() ? 1 : all.back().lane.rank + 1);
   for (const Entry &entry : all)
     writer.writeEntry(entry);
   if (isCut)

@@ -10,8 +10,9 @@
 namespace memcuda::trace {
 
 struct Lane {
-  enum class Kind : uint8_t { Thread, Upload, Download, ProgramStream, OwnStream };
+  enum class Kind : uint8_t { Thread, Upload, Download, ProgramStream, OwnStream, Send, Receive };
 
+  int rank = 0;
   /// The host is -1.
   int16_t gpu = -1;
   Kind kind = Kind::Thread;
@@ -50,8 +51,8 @@ public:
   void addUntimed() { ++untimed; }
   bool isFull() const { return full; }
 
-  /// Sorted by lane and beginning. Where two entries on a GPU's lane overlap, the one that ends
-  /// later was waiting for the other, and is shortened.
+  /// Sorted by lane and beginning. Where two entries on a lane that is no thread's overlap, the one
+  /// that ends later was waiting for the other, and is shortened.
   std::vector<Entry> arranged() const;
 
   /// Turns any text into a JSON string.

@@ -123,9 +123,9 @@ void addToTimeline(Activity activity, Period period, uint64_t amount, const Orig
 Lane laneOf(const Step &step) {
   auto gpu = static_cast<int16_t>(step.gpu);
   if (step.activity == Activity::Upload)
-    return {gpu, Lane::Kind::Upload};
+    return {0, gpu, Lane::Kind::Upload};
   if (step.activity == Activity::Download)
-    return {gpu, Lane::Kind::Download};
+    return {0, gpu, Lane::Kind::Download};
   bool isOwn = step.stopwatch->owner == Stopwatch::Owner::Runtime;
   return {.gpu = gpu,
           .kind = isOwn ? Lane::Kind::OwnStream : Lane::Kind::ProgramStream,

@@ -47,7 +47,8 @@ enum class ThreadKind : uint8_t {
   Dispatcher,
   Stage,
   CudaStart,
-  Callback
+  Callback,
+  Feeder
 };
 
 struct ThreadState {

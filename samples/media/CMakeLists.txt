@@ -1,4 +1,6 @@
-memcuda_add_program(media SOURCES Check.cu)
+memcuda_add_program(media MPI SOURCES Check.cu)
+memcuda_add_rank_tests(samples/media media RANKS 1 2 3 4)
+memcuda_add_gpus_tests(samples/media media GPUS 2 4)
 memcuda_add_program_tests(samples/media media)
 foreach(share 0.4 auto)
   memcuda_add_program_tests(samples/media/share-${share} media

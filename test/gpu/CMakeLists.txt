@@ -9,7 +9,8 @@ file(GENERATE OUTPUT tests.tsv CONTENT "$<GENEX_EVAL:$<TARGET_PROPERTY:gpu_bundl
 add_custom_target(gpu_bundle
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${bundle}
   COMMAND install --strip -D -t ${bundle}/bin "$<REMOVE_DUPLICATES:${programs}>"
-  COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/run tests.tsv ${bundle}
+  COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/run tests.tsv
+          ${PROJECT_SOURCE_DIR}/test/cluster/on-ranks ${bundle}
   COMMENT "Filling ${bundle}"
   COMMAND_EXPAND_LISTS VERBATIM)
 memcuda_add_to_gpu_bundle(needs_gpu)

@@ -7,6 +7,8 @@
 #   // MODES: emulated gpu                  where it runs, out of none, emulated and gpu
 #   // VARIANTS: MEMCUDA_CPU_ISA=avx2       one more run without a GPU for each of these
 #   // SHARES: 0.4 1                        more runs on either GPU, with these shares for the CPU
+#   // GPUS: 2 4                            more runs with that many GPUs in the process
+#   // RANKS: 1 4                           more runs on that many MPI ranks
 
 function(read_setting file key result)
   file(STRINGS ${file} lines REGEX "^// ${key}:")
@@ -24,7 +26,17 @@ foreach(file IN LISTS programs)
   read_setting(${file} SOURCES sources)
   read_setting(${file} ENVIRONMENT environment)
   read_setting(${file} MODES modes)
-  memcuda_add_program(${name} SOURCES ${file} ${sources} FLAGS ${flags})
+  read_setting(${file} RANKS ranks)
+  set(mpi)
+  if(ranks)
+    set(mpi MPI)
+  endif()
+  memcuda_add_program(${name} ${mpi} SOURCES ${file} ${sources} FLAGS ${flags})
+  if(ranks)
+    memcuda_add_rank_tests(programs/${name} ${name} RANKS ${ranks} ENVIRONMENT ${environment})
+  endif()
+  read_setting(${file} GPUS gpus)
+  memcuda_add_gpus_tests(programs/${name} ${name} GPUS ${gpus} ENVIRONMENT ${environment})
   memcuda_add_program_tests(programs/${name} ${name} MODES ${modes} ENVIRONMENT ${environment})
   read_setting(${file} VARIANTS variants)
   foreach(variant IN LISTS variants)

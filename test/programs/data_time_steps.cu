@@ -1,5 +1,7 @@
 // Swapped buffers stay resident through a callee; a stack flag stays coherent; updates move parts.
 // SHARES: 0.4 1
+// GPUS: 4
+// RANKS: 3
 #include <utility>
 
 #include "check.h"

@@ -1,5 +1,7 @@
 // Arguments that point into one allocation, or at the same bytes, stay one piece of memory.
 // SHARES: 0.4 1
+// GPUS: 3
+// RANKS: 2
 #include "check.h"
 
 __global__ void addTwice(int *a, int *b, const int *step, int n) {

@@ -5,6 +5,7 @@
 #include <memcuda/memcuda.h>
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <spawn.h>
 #include <string>
@@ -14,9 +15,10 @@
 
 constexpr size_t pageBytes = 4096;
 
+/// Without the number of GPUs.
 inline std::string gpuMode() {
   const char *mode = std::getenv("MEMCUDA_GPU");
-  return mode ? mode : "cuda";
+  return mode ? std::string(mode, std::strcspn(mode, ":")) : "cuda";
 }
 inline bool hasGpu() { return gpuMode() != "none"; }
 

@@ -1,5 +1,7 @@
 // Nothing is read past an array's end, written to read-only input, or touched on a path not taken.
 // SHARES: 0.4 1
+// GPUS: 3
+// RANKS: 2
 #include <sys/mman.h>
 
 #include "check.h"

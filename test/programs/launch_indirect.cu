@@ -1,5 +1,7 @@
 // Sparse matrix times vector: clauses bound what analysis cannot, one of them block by block.
 // SHARES: 0.4 1
+// GPUS: 3
+// RANKS: 2
 #include <algorithm>
 
 #include "check.h"

@@ -1,5 +1,7 @@
 // Bytes that the kernel does not write keep their values.
 // SHARES: 0.4 1
+// GPUS: 3
+// RANKS: 2
 #include "check.h"
 
 __global__ void markEven(int *out, int n) {

@@ -2,6 +2,8 @@
 // loop's results.
 // SHARES: 0.4 auto
 // VARIANTS: MEMCUDA_CHECK=1 MEMCUDA_THREADS=1
+// GPUS: 3
+// RANKS: 2
 #include "pipeline_check.h"
 
 #include <array>

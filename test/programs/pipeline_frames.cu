@@ -1,5 +1,7 @@
 // A stateful source, two kernels and a stateful sink give the sequential loop's result.
 // SHARES: 0.4 1 auto
+// GPUS: 2 4
+// RANKS: 1 2 3 4
 #include "check.h"
 
 __global__ void addFrame(const int *in, int *out, int frame, int n) {

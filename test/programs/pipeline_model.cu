@@ -1,6 +1,8 @@
 // Random pipelines equal their sequential loops. One loop stands for them all: a seed chooses which
 // parts of which arrays its actors use, which arrays are buffers, and how long each kernel takes.
 // SHARES: 0.4 auto
+// GPUS: 3
+// RANKS: 3
 #include "launch_check.h"
 
 #include <random>

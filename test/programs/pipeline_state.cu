@@ -2,6 +2,8 @@
 // SHARES: 0.4 auto
 // VARIANTS: MEMCUDA_CHECK=1
 // FLAGS: -Xcompiler -fopenmp -lgomp
+// GPUS: 3
+// RANKS: 2
 #include "pipeline_check.h"
 
 #include <functional>

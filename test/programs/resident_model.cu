@@ -1,6 +1,8 @@
 // Random launches, regions, updates, copies and evictions on overlapping ranges of one array. A
 // model does the same in plain memory.
 // FLAGS: -std=c++20
+// GPUS: 3
+// RANKS: 3
 #include "launch_check.h"
 
 #include <cstring>

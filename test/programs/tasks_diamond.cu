@@ -1,5 +1,7 @@
 // Launches may reorder, but never across a read-after-write or a write-after-read.
 // SHARES: 0.4 1 auto
+// GPUS: 2 4
+// RANKS: 1 2 3 4
 #include "check.h"
 
 __global__ void mix(const int *a, const int *b, int *out, int n) {

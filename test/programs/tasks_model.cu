@@ -2,6 +2,8 @@
 // of seeds.
 // SHARES: auto
 // VARIANTS: MEMCUDA_THREADS=1
+// GPUS: 3
+// RANKS: 3
 #include "launch_check.h"
 
 #include <random>

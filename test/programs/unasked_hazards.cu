@@ -1,6 +1,8 @@
 // Expressions and host loops that touch an array between launches in ways that are easy to miss.
 // Each case gives a wrong element if its announcement or its Pause is left out.
 // FLAGS: -Xcompiler=-fopenmp,-fno-strict-aliasing,-fno-aggressive-loop-optimizations
+// GPUS: 3
+// RANKS: 2
 #include "unasked_check.h"
 
 #include <cstring>

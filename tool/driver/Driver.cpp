@@ -154,6 +154,10 @@ Error runWords(ArrayRef<const char *> words, MakeCompiler makeCompiler) {
   Expected<Installation> installation = findInstallation(words.front(), options->nvcc);
   if (!installation)
     return installation.takeError();
+  installation->linksMpi = options->mpi;
+  if (options->mpi && !sys::fs::exists(installation->mpiLibrary()))
+    return createStringError("--memcuda-mpi needs a memcuda that was built with MPI and METIS; "
+                             "install libopenmpi-dev and libmetis-dev, and build it again");
   Expected<std::optional<Command>> successor =
       Driver(std::move(*options), std::move(*installation), makeCompiler).drive(words);
   if (!successor)

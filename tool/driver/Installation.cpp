@@ -37,8 +37,12 @@ std::vector<std::string> Installation::compileFlags() const {
 
 std::vector<std::string> Installation::runtimeFlags() const {
   // `-Wl` would cut a path at its commas, and a compiler reads a lone `@file` itself.
-  return {root + "/lib/libmemcuda_pinned.a", root + "/lib/libmemcuda_runtime.a",
-          "--for-linker=@" + root + "/lib/memcuda-wrap.rsp"};
+  std::vector<std::string> flags = {root + "/lib/libmemcuda_pinned.a",
+                                    root + "/lib/libmemcuda_runtime.a",
+                                    "--for-linker=@" + root + "/lib/memcuda-wrap.rsp"};
+  if (linksMpi)
+    flags.insert(flags.begin(), {mpiLibrary(), "--for-linker=@" + root + "/lib/memcuda-mpi.rsp"});
+  return flags;
 }
 
 std::vector<std::string> Installation::libraryFlags(ScratchFolder &scratch) const {

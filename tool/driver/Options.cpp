@@ -90,15 +90,14 @@ bool isOwnFlag(StringRef word) {
 }
 
 Error takeOwnFlag(StringRef word, Options &options) {
-  const std::array<std::pair<StringRef, bool *>, 5> flags = {{
+  const std::array<std::pair<StringRef, bool *>, 6> flags = {{
       {"--memcuda-auto", &options.automatic},
       {"--memcuda-emit", &options.emit},
+      {"--memcuda-mpi", &options.mpi},
       {"--memcuda-report", &options.report},
       {"--memcuda-print=link-flags", &options.printLinkFlags},
       {"--memcuda-print=clang-flags", &options.printClangFlags},
   }};
-  if (word == "--memcuda-mpi")
-    return createStringError("this version of memcuda does not support '" + word + "'");
   const auto &nearest = *std::ranges::min_element(flags, {}, [&](const auto &flag) {
     return flag.first.starts_with(word) ? 0 : flag.first.edit_distance(word);
   });

@@ -12,6 +12,7 @@ namespace memcuda {
 struct Options {
   bool automatic = false;
   bool emit = false;
+  bool mpi = false;
   bool report = false;
   bool printClangFlags = false;
   bool printLinkFlags = false;

@@ -23,6 +23,10 @@ Usage  : memcuda [options] <inputfile>          in place of nvcc
         Say for each launch what it touches, and whether it can be chunked, split
         and vectorised.
 
+--memcuda-mpi
+        Link the MPI back end. Under mpirun, rank 0 runs the program and the other
+        ranks run launches for it.
+
 --memcuda-emit
         Write the rewritten source to -o, or to standard output, and stop.
 

@@ -121,10 +121,11 @@ private:
     // CMake links for a CUDA compiler, with the libraries in this line but none of its options. It
     // takes `-lX` for a library and passes X on as it is. For targets that also have C++ files, it
     // then reads the linker's own command line, where `-y` makes the same word harmless.
-    if (isCMakeProbe()) {
-      std::string disguised = "-l" + flags.back();
-      flags.back() = disguised;
-      flags.push_back("-l-Wl,-y," + disguised);
+    for (size_t index = 0, count = flags.size(); isCMakeProbe() && index < count; ++index) {
+      if (!StringRef(flags[index]).starts_with("--"))
+        continue;
+      flags[index] = "-l" + flags[index];
+      flags.push_back("-l-Wl,-y," + flags[index]);
     }
     return " \"" + join(flags, "\" \"") + "\"";
   }

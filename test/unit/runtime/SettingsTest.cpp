@@ -18,6 +18,10 @@ TEST(Settings, ReadsEachVariable) {
   EXPECT_EQ(with("MEMCUDA_GPU", "none").gpu, GpuMode::None);
   EXPECT_EQ(with("MEMCUDA_GPU", "emulated:3").gpu, GpuMode::Emulated);
   EXPECT_EQ(with("MEMCUDA_GPU", "emulated:3").emulatedGpus, 3);
+  EXPECT_EQ(with("MEMCUDA_GPU", "cuda:4").gpu, GpuMode::Cuda);
+  EXPECT_EQ(with("MEMCUDA_GPU", "cuda:4").logicalGpus, 4);
+  EXPECT_EQ(with("MEMCUDA_GPUS", "current").gpus, Breadth::One);
+  EXPECT_EQ(with("MEMCUDA_RANKS", "all").ranks, Breadth::All);
   EXPECT_EQ(with("MEMCUDA_GPU", "").gpu, GpuMode::Cuda);
   EXPECT_EQ(with("MEMCUDA_CPU_SHARE", "0.25").cpuShare, 0.25);
   EXPECT_EQ(with("MEMCUDA_CPU_SHARE", "auto").cpuShare, std::nullopt);
@@ -34,7 +38,10 @@ TEST(Settings, ReadsEachVariable) {
 
 TEST(Settings, ABadValueNamesTheVariableAndWhatItAccepts) {
   const std::vector<std::pair<std::string, std::vector<const char *>>> cases = {
-      {"MEMCUDA_GPU", {"gpu", "emulated:", "emulated:0", "emulated:2x"}},
+      {"MEMCUDA_GPU", {"gpu", "emulated:", "emulated:0", "emulated:2x", "none:2", "cuda:33"}},
+      {"MEMCUDA_GPUS", {"2", "none"}},
+      {"MEMCUDA_RANKS", {"2", "current"}},
+      {"MEMCUDA_RANK_TIMEOUT", {"-1", "soon"}},
       {"MEMCUDA_CPU_SHARE", {"1.5", "-0.1", "nan", "half", "0,5"}},
       {"MEMCUDA_THREADS", {"0", "-1", "2.5", "99999999999"}},
       {"MEMCUDA_CHUNK_BYTES", {"0", "K", "-4K", "1T", "4 K"}},

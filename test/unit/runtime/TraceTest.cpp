@@ -10,10 +10,10 @@ constexpr int64_t microsecond = 1000;
 
 TEST(Timeline, ATransferThatWaitedForTheEngineIsShortened) {
   Timeline timeline;
-  Lane engine = {0, Lane::Kind::Upload};
+  Lane engine = {0, 0, Lane::Kind::Upload};
   for (Period period : {Period{10, 90}, {0, 50}, {95, 99}})
     timeline.add({engine, period});
-  timeline.add({{0, Lane::Kind::Download}, {20, 30}});
+  timeline.add({{0, 0, Lane::Kind::Download}, {20, 30}});
   std::vector<int64_t> times;
   for (const Timeline::Entry &entry : timeline.arranged())
     times.insert(times.end(), {entry.period.begin, entry.period.end});

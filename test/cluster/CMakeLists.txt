@@ -1,0 +1,16 @@
+if(NOT TARGET memcuda_mpi)
+  memcuda_add_test(cluster COMMAND sh -c "echo 'MPI or METIS is missing.' && exit 77")
+  return()
+endif()
+
+memcuda_add_program(scenarios MPI SOURCES Scenarios.cu)
+memcuda_program_file(scenarios_mpi scenarios)
+memcuda_program_file(tasks_diamond_mpi other)
+foreach(case one-process statistics halos fewer-ranks sizes dead-rank refusals)
+  set(command ${CMAKE_CURRENT_SOURCE_DIR}/test-jobs ${scenarios} ${other} ${case})
+  memcuda_add_test(cluster/${case}/none COMMAND ${command} ENVIRONMENT MEMCUDA_GPU=none)
+  if(case MATCHES "one-process|statistics|halos|sizes")
+    memcuda_add_test(cluster/${case}/emulated COMMAND ${command}
+      ENVIRONMENT MEMCUDA_GPU=emulated:2 MEMCUDA_CPU_SHARE=0)
+  endif()
+endforeach()

@@ -1,0 +1,108 @@
+// The jobs that `test-jobs` starts. The argument names one.
+#include "../programs/spread_check.h"
+
+#include <cassert>
+#include <csignal>
+#include <dlfcn.h>
+#include <fstream>
+#include <functional>
+#include <map>
+
+namespace {
+
+struct Greeting {
+  Greeting() { std::puts("constructed"); }
+  ~Greeting() { std::puts("destroyed"); }
+} greeting;
+
+__global__ void failInLastBlock(int *out) {
+  assert(blockIdx.x + 1 < gridDim.x);
+  out[globalX()] = 1;
+}
+
+__global__ void addOne(unsigned char *bytes, size_t count) {
+  size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count)
+    ++bytes[i];
+}
+
+/// mpirun has started all ranks, so they are its children.
+pid_t processOfRank(int rank) {
+  std::string parent = std::to_string(getppid());
+  std::ifstream children("/proc/" + parent + "/task/" + parent + "/children");
+  for (pid_t child = 0; children >> child;) {
+    std::ifstream variables("/proc/" + std::to_string(child) + "/environ");
+    for (std::string variable; std::getline(variables, variable, '\0');)
+      if (variable == "OMPI_COMM_WORLD_RANK=" + std::to_string(rank))
+        return child;
+  }
+  std::exit(77);
+}
+
+void signalRank(int rank, int signal) {
+  stirFrames(8, 1000, 1);
+  kill(processOfRank(rank), signal);
+  for (;;)
+    stirFrames(8, 1000, 1);
+}
+
+void failOnLastRank() {
+  std::vector<int> out(64 * 128);
+#pragma memcuda launch
+  failInLastBlock<<<64, 128>>>(out.data());
+}
+
+/// One task, whose array goes out and comes back whole.
+void sendLongMessage(size_t count) {
+  std::vector<unsigned char> bytes(count);
+  for (size_t i = 0; i < count; i += 4093)
+    bytes[i] = i % 251;
+#pragma memcuda tasks
+  {
+#pragma memcuda launch
+    addOne<<<(count + 1023) / 1024, 1024>>>(bytes.data(), count);
+  }
+  for (size_t i = 0; i < count; i += 4093)
+    EXPECT(bytes[i] == i % 251 + 1 && (i == 0 || bytes[i - 1] == 1));
+}
+
+void startOwnMpi() {
+  auto *start = reinterpret_cast<int (*)(int *, char ***)>(dlsym(RTLD_DEFAULT, "MPI_Init"));
+  start(nullptr, nullptr);
+}
+
+void exitInsideRegion() {
+  static Plate plate;
+  std::atexit([] {
+    Plate expected;
+    expected.advanceOnHost(4);
+    std::puts(plate.now == expected.now ? "home" : "LOST");
+  });
+#pragma memcuda data keep(plate.now, plate.next)
+  {
+    plate.advance(4);
+    std::exit(3);
+  }
+}
+
+} // namespace
+
+int main(int count, char **words) {
+  long number = count > 2 ? std::stol(words[2]) : 0;
+  const std::map<std::string, std::function<void()>> scenarios = {
+      {"stencil", [&] { relaxKept(number); }},
+      {"tasks", [&] { stirChains(8, 20000, number); }},
+      {"pipeline", [&] { stirFrames(48, 20000, number); }},
+      {"tiny", [] { stirFrames(48, 256, 1), stirChains(8, 256, 1); }},
+      {"throwing-sink", [] { stirFrames(40, 20000, 4, 17); }},
+      {"long-message", [&] { sendLongMessage(number); }},
+      {"child", [] { EXPECT(rerun("tiny", {})); }},
+      {"exit", exitInsideRegion},
+      {"kill", [&] { signalRank(number, SIGKILL); }},
+      {"freeze", [&] { signalRank(number, SIGSTOP); }},
+      {"assert", failOnLastRank},
+      {"own-mpi", startOwnMpi}};
+  std::puts("main");
+  scenarios.at(words[1])();
+  return ok();
+}
