@@ -65,6 +65,7 @@ template <class Test> bool anyPlace(const Spread &spread, Test test) {
                              [&](const auto &turns) { return std::ranges::any_of(turns, test); });
 }
 
+bool isOnOtherRank(scheduling::Place place) { return place.node != 0; }
 bool isOnOtherGpu(scheduling::Place place) { return place.node == 0 && place.gpu > 0U; }
 
 /// Whether the cluster still has all its places.
@@ -146,18 +147,26 @@ std::optional<Staging> Balance::spreadOut(Actors &actors, const Buffers &buffers
 
   auto periodOf = [&](const Spread &some) { return loadsOf(wide, cluster, some).period(); };
   Spread best = spreadPipeline(wide, cluster);
+  // Devices that cost something to begin with must have been missed for that long.
+  auto savingOver = [&](const Spread &lesser) {
+    return (periodOf(lesser) - periodOf(best)) * static_cast<double>(iteration);
+  };
+  if (!cluster.usesAllNodes && anyPlace(best, isOnOtherRank) && !anyPlace(spread, isOnOtherRank)) {
+    constexpr double firstMessages = 2e-3;
+    Cluster alone = {{cluster.nodes.front()}, nullptr, false, cluster.usesAllGpus};
+    if (Spread lesser = spreadPipeline(wide, alone); savingOver(lesser) < firstMessages)
+      best = std::move(lesser);
+  }
   if (anyPlace(best, isOnOtherGpu)) {
-    Cluster lesser = cluster;
-    lesser.nodes.front().gpuSpeeds.resize(1);
-    Spread without = spreadPipeline(wide, lesser);
-    double saved = (periodOf(without) - periodOf(best)) * static_cast<double>(iteration);
-    if (!spread::areWorthStarting(otherGpus, saved))
-      best = std::move(without);
+    Cluster oneGpu = cluster;
+    oneGpu.nodes.front().gpuSpeeds.resize(1);
+    if (Spread lesser = spreadPipeline(wide, oneGpu);
+        !spread::areWorthStarting(otherGpus, savingOver(lesser)))
+      best = std::move(lesser);
   }
   if (!fits(spread, wide, cluster) || periodOf(best) < margin * periodOf(spread))
     spread = std::move(best);
-  if (!anyPlace(spread,
-                [](scheduling::Place place) { return place.node != 0 || isOnOtherGpu(place); }))
+  if (!anyPlace(spread, isOnOtherRank) && !anyPlace(spread, isOnOtherGpu))
     return std::nullopt;
   for (Actor &actor : actors)
     actor.turns = spread.turns[actor.number];

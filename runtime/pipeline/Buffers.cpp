@@ -4,6 +4,7 @@
 #include "runtime/pinned/Pinned.h"
 
 #include <cstring>
+#include <unistd.h>
 
 namespace memcuda::pipeline {
 namespace {
@@ -89,6 +90,10 @@ bool Buffers::multiply(size_t index, size_t copies) {
   if (buffer.isFrozen)
     return false;
   size_t before = buffer.copies.size();
+  // A large cluster asks for hundreds, and the system would grant them before it ran out.
+  constexpr int64_t fewCopies = 8;
+  static const int64_t allowance = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4;
+  copies = std::min<size_t>(copies, std::max(fewCopies, allowance / own.bytes()));
   while (buffer.copies.size() <= copies && addCopy(buffer)) {
   }
   buffer.rotation = std::min(copies, buffer.copies.size() - 1);

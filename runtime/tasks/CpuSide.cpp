@@ -99,6 +99,9 @@ bool CpuSide::poll(const Ending &ending) {
 
 bool CpuSide::help(bool onlyBriefly) {
   constexpr double briefBlock = 50e-6;
+  // The pool has a thread even then, and a second would only stretch both their times.
+  if (Machine::get().executor.threads() == 1)
+    return false;
   return std::ranges::any_of(runs, [&](Run &run) {
     bool isBrief = run.task.times.cpuIsMeasured && blockSecondsOf(run.task) < briefBlock;
     return (isBrief || !onlyBriefly) && run.team->help();

@@ -67,6 +67,16 @@ std::vector<NodeIndex> chooseNodes(std::span<Task *const> tasks, const Graph &gr
   return scheduling::spreadJobs(jobsOf(tasks, graph, level), level.cluster, level.backlog);
 }
 
+/// A rank that has been idle takes about this long to wake, and first estimates are rough.
+bool mayPayForARank(std::span<Task *const> tasks, double cores) {
+  constexpr double leastSeconds = 2e-3;
+  double seconds = 0;
+  for (const Task *task : tasks)
+    seconds += std::min(task->costs[Gpu].seconds,
+                        task->costs[Cpu].seconds * task->costs[Cpu].units / cores);
+  return seconds > leastSeconds;
+}
+
 void delegateToRanks(std::vector<Task *> &tasks, const Graph &graph, const Sides &sides,
                      std::span<const int> gpus) {
   const cluster::Ranks &ranks = sides.ranks->ranks;
@@ -172,7 +182,9 @@ std::vector<Task *> delegate(std::vector<Task *> tasks, const Graph &graph, cons
   sharing::Contention contention = sharing::lastContention(home);
   for (Task *task : tasks)
     price(*task, home, contention);
-  if (sides.ranks)
+  bool ranksHoldData = sides.ranks && sides.ranks->hasBeenUsed;
+  if (sides.ranks && (ranksHoldData || settings().ranks == Breadth::All ||
+                      mayPayForARank(tasks, Machine::get().executor.threads())))
     delegateToRanks(tasks, graph, sides, gpus);
   if (home && !gpus.empty() && !tasks.empty())
     delegateToGpus(tasks, graph, *home, gpus);

@@ -27,6 +27,7 @@ Start RankSide::start(Task &task, const Station *home) {
       store.launch({task.rank, what, task.call, *task.site, task.times, task.assignment}, home);
   holdings.noteUpload(*residence, loose, graph.next());
   holdings.noteKernel(what);
+  hasBeenUsed = true;
   unfinished.push_back(receipt.number);
   sending.emplace_back(&task, std::move(receipt.sent));
   return Start::Done;

@@ -27,6 +27,7 @@ public:
   bool hinders(const Description &what) const;
 
   cluster::Ranks &ranks;
+  bool hasBeenUsed = false;
 
 private:
   const Graph &graph;
