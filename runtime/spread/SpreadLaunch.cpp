@@ -119,7 +119,7 @@ private:
     home = Machine::get().currentGpu();
     if (home && home->gpu->isCapturing(clauses.stream))
       return nullptr;
-    return tasks::describe(clauses, call, site);
+    return tasks::describeForCutting(clauses, call, site);
   }
 
   bool runWhereItsMemoryIs() {

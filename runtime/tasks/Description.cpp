@@ -6,7 +6,7 @@
 #include "runtime/launch/Widening.h"
 #include "runtime/memory/HostMemory.h"
 #include "runtime/planning/Chunks.h"
-#include "runtime/spread/SpreadLaunch.h"
+
 #include "runtime/spread/Variables.h"
 
 #include <cstring>
@@ -110,8 +110,16 @@ public:
     describeDeviceMemory();
     describeOtherEffects();
     result.runsAtOnce = call.filter || !freezeClauses() || (result.isVisible && !result.suitsGpu);
-    if (spread::hasOtherDevices())
-      describeTravel();
+    describeTravel();
+  }
+
+  void describeCuts() {
+    if (!result.mayTravel)
+      return;
+    result.flags = spread::flagsOf(*analysis.footprints);
+    AxisOrder order = bestAxisOrder(*analysis.footprints);
+    auto longer = std::ranges::find_if(order, [&](int axis) { return call.shape.grid[axis] > 1; });
+    result.slowestAxis = longer == order.end() ? 0 : *longer;
   }
 
   bool isRepeatable() const {
@@ -177,7 +185,8 @@ private:
 
   void describeTravel() {
     // Only an ordinary launch follows its device pointers to another GPU.
-    if (std::optional<int> owner = result.isVisible ? gpuOfPointers(call) : std::nullopt)
+    if (std::optional<int> owner =
+            result.isVisible && gpuCount() > 1 ? gpuOfPointers(call) : std::nullopt)
       result.runsAtOnce = result.runsAtOnce || Machine::get().currentGpu()->ordinal != *owner;
     // More shared memory, a deep stack or a heap is something that the program sets for one GPU.
     constexpr size_t usualSharedBytes = 48 * KiB;
@@ -192,12 +201,6 @@ private:
         call.kernel->onCpu && call.kernel->number.unit != KernelNumber::lateUnit &&
         !analysis.hasStrays() &&
         std::ranges::none_of(analysis.footprints->whole(), &PointerFootprint::reliesOnKept);
-    if (call.part || table.chunkObstacle)
-      return;
-    result.flags = spread::flagsOf(*analysis.footprints);
-    AxisOrder order = bestAxisOrder(*analysis.footprints);
-    auto longer = std::ranges::find_if(order, [&](int axis) { return call.shape.grid[axis] > 1; });
-    result.slowestAxis = longer == order.end() ? 0 : *longer;
   }
 
   /// Nothing moves for these pointers. Their footprints only say what must wait.
@@ -282,6 +285,29 @@ private:
   bool isWidened = false;
 };
 
+std::shared_ptr<const Description> findOrDescribe(const abi::Clauses &clauses,
+                                                  const KernelCall &call, SiteRecord &site, Era era,
+                                                  bool isForCutting) {
+  checkShape(call.shape);
+  if (hasNoFootprint(*call.kernel->table))
+    return std::make_shared<Description>();
+  LaunchKey key(clauses, call, site, nullptr);
+  key.add(isForCutting);
+  if (auto known = Descriptions::get().find(key); known && known->isCurrentIn(era))
+    return {known, &known->description};
+
+  auto made = std::make_shared<Remembered>();
+  Describer describer(clauses, call, site, made->description);
+  describer.describe();
+  if (isForCutting)
+    describer.describeCuts();
+  if (describer.isRepeatable() && hasComeBefore(key)) {
+    describer.listConditions(*made);
+    Descriptions::get().put(std::move(key), made);
+  }
+  return {made, &made->description};
+}
+
 } // namespace
 
 std::optional<double> fixedShareOf(const Description &what) {
@@ -298,22 +324,12 @@ Era newEra() {
 
 std::shared_ptr<const Description> describe(const abi::Clauses &clauses, const KernelCall &call,
                                             SiteRecord &site, Era era) {
-  checkShape(call.shape);
-  if (hasNoFootprint(*call.kernel->table))
-    return std::make_shared<Description>();
-  LaunchKey key(clauses, call, site, nullptr);
-  key.add(spread::hasOtherDevices());
-  if (auto known = Descriptions::get().find(key); known && known->isCurrentIn(era))
-    return {known, &known->description};
+  return findOrDescribe(clauses, call, site, era, /*isForCutting=*/false);
+}
 
-  auto made = std::make_shared<Remembered>();
-  Describer describer(clauses, call, site, made->description);
-  describer.describe();
-  if (describer.isRepeatable() && hasComeBefore(key)) {
-    describer.listConditions(*made);
-    Descriptions::get().put(std::move(key), made);
-  }
-  return {made, &made->description};
+std::shared_ptr<const Description> describeForCutting(const abi::Clauses &clauses,
+                                                      const KernelCall &call, SiteRecord &site) {
+  return findOrDescribe(clauses, call, site, noEra, /*isForCutting=*/true);
 }
 
 std::shared_ptr<const Description> describeRefused(const abi::Clauses &clauses,

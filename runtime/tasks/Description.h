@@ -27,11 +27,11 @@ struct Description {
   bool suitsGpu = false;
   /// It has device or managed pointers, which a library may use at any time.
   bool isVisible = false;
-  /// Whether it may run on a GPU other than the current one, and on another rank. They are only
-  /// worked out where there is such a thing.
+  /// Whether it may run on a GPU other than the current one, and on another rank.
   bool mayTravel = false;
   bool mayLeaveRank = false;
-  /// Cutting the grid along this axis leaves each part the most compact data.
+  /// Only `describeForCutting` sets these two. Cutting the grid along this axis leaves each part
+  /// the most compact data.
   int slowestAxis = 0;
   std::vector<spread::Flag> flags;
 
@@ -70,6 +70,8 @@ Era newEra();
 std::shared_ptr<const Description> describe(const abi::Clauses &clauses, const KernelCall &call,
                                             SiteRecord &site, Era era = noEra);
 
+std::shared_ptr<const Description> describeForCutting(const abi::Clauses &clauses,
+                                                      const KernelCall &call, SiteRecord &site);
 /// For a launch that `describe` has refused: about what it was meant to touch.
 std::shared_ptr<const Description> describeRefused(const abi::Clauses &clauses,
                                                    const KernelCall &call);

@@ -10,6 +10,7 @@ constexpr int gpus = 4;
 static bool isEmulated() { return gpuMode() == "emulated"; }
 
 static Statistics run(const std::string &scenario, std::vector<std::string> settings = {}) {
+  std::printf("scenario %s\n", scenario.c_str());
   settings.push_back(std::string("MEMCUDA_GPU=") + (isEmulated() ? "emulated:4" : "cuda:4"));
   return Statistics(std::move(settings), scenario);
 }
