@@ -44,8 +44,10 @@ public:
         .enqueue = [&](Gpu &, int64_t toDistance,
                        int64_t fromDistance) { make(toDistance, fromDistance); },
         .doInPlace = [&] { runInPlace(); }};
-    if (!request.from)
+    if (!request.from) {
       copying.fillHost = [&] { request.runOnHost(); };
+      copying.pattern = {static_cast<std::byte>(request.value)};
+    }
     residency::perform(copying);
   }
 

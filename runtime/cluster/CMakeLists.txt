@@ -15,7 +15,7 @@ target_link_libraries(memcuda_mpi PRIVATE memcuda_options memcuda_metis MPI::MPI
 target_compile_definitions(memcuda_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
 # For the linker, beside the library. A program gets the MPI that memcuda was built with.
-set(options --wrap=main --undefined=__wrap_main)
+set(options --wrap=main --wrap=_exit --wrap=_Exit --undefined=__wrap_main)
 foreach(library IN LISTS MPI_C_LIBRARIES)
   cmake_path(GET library PARENT_PATH folder)
   list(APPEND options "\"${library}\"")

@@ -24,6 +24,8 @@ struct Membership {
   Ranks ranks{post};
   std::vector<int64_t> nanosecondsAhead;
   const pid_t process = getpid();
+  /// Only rank 0 has others to dismiss, and only once they have started.
+  std::atomic<bool> isOver = true;
 };
 
 Membership *job = nullptr;
@@ -174,11 +176,10 @@ Ranks::Member measure(int rank, Ready ready, bool isOnSameHost) {
           shortTrip / 2};
 }
 
-void endJob() {
-  if (getpid() != job->process)
+void dismissRanks() {
+  if (!job || getpid() != job->process || job->isOver.exchange(true))
     return;
   Ranks::publish(nullptr);
-  residency::Locked()->end({});
   Post &post = job->post;
   for (int rank = 1; rank < job->ranks.count(); ++rank)
     post.send(rank, Stop());
@@ -188,6 +189,12 @@ void endJob() {
   for (int rank = 1; rank < job->ranks.count(); ++rank)
     mergeReport(rank, std::move(reports[rank]), job->nanosecondsAhead[rank]);
   post.network.close();
+}
+
+void endJob() {
+  if (getpid() == job->process)
+    residency::Locked()->end({});
+  dismissRanks();
 }
 
 void leadJob(Post &post) {
@@ -227,6 +234,8 @@ void leadJob(Post &post) {
   // The check runs every launch on this process's own cores.
   Ranks::publish(settings().check ? nullptr : &job->ranks);
   std::atexit(endJob);
+  std::at_quick_exit(dismissRanks);
+  job->isOver = false;
 }
 
 } // namespace
@@ -241,3 +250,5 @@ void memcuda::abi::v1::joinCluster(cluster::Network &network) {
   else
     workForRank0(job->post);
 }
+
+void memcuda::abi::v1::leaveCluster() { cluster::dismissRanks(); }

@@ -46,6 +46,8 @@ inline namespace v1 {
 
 /// Just before `main`. It returns only on rank 0. The network must last as long as the process.
 void joinCluster(cluster::Network &network);
+/// For a program that ends without `exit`, and so without its handlers.
+void leaveCluster();
 
 } // namespace v1
 } // namespace memcuda::abi

@@ -95,7 +95,7 @@ uint64_t RankStore::ship(int from, int to, std::vector<ByteRange> ranges, SiteRe
   if (to != 0)
     ranks.post.send(to, Ship{false, from, label, SiteName::of(site), std::move(ranges)});
   site.add({.bytesBetweenRanks = static_cast<uint64_t>(bytes)});
-  bytesOverNetwork += bytes;
+  bytesExchanged += bytes;
   rankTotals()[from].bytesSent += bytes;
   rankTotals()[to].bytesReceived += bytes;
   return label;

@@ -3,6 +3,7 @@
 #include "runtime/check/Check.h"
 #include "runtime/launch/Machine.h"
 #include "runtime/memory/HostMemory.h"
+#include "runtime/residency/DistributedCopy.h"
 #include "runtime/residency/Errors.h"
 #include "runtime/residency/Residence.h"
 #include "runtime/residency/Residency.h"
@@ -57,12 +58,14 @@ public:
         !residence->adoptedByOthers(both, &stay).empty() || adoptable(stay, rest) != rest)
       return false;
     Store &store = residence->storeOf(station);
-    if (!savesTransfers(*residence, store))
+    DistributedCopy distributed(copying, *residence, store);
+    if (!distributed && !savesTransfers(*residence, store))
       return false;
     trace::Statement statement(site, 0);
     residence->adopt(stay, rest);
     stay.forgetAnnouncements();
-    return start(*residence, store, /*toGpu=*/true, /*fromGpu=*/!isFill());
+    return distributed ? distributed.start(site)
+                       : start(*residence, store, /*toGpu=*/true, /*fromGpu=*/!isFill());
   }
 
 private:
@@ -156,6 +159,9 @@ private:
     if (!toGpu &&
         !(fromGpu && (to.isDevice || (!copying.site && residence->held(to.bytes).empty()))))
       return false;
+    if (DistributedCopy distributed(copying, *residence, store);
+        toGpu && distributed && (isFill() || fromGpu))
+      return distributed.start(site);
     return start(*residence, store, toGpu, fromGpu);
   }
 
@@ -292,7 +298,8 @@ Copying fillOf(const abi::Site &site, void *to, const void *pattern, size_t patt
           .to = {rangeAt(to, target.size())},
           .enqueue = enqueue,
           .doInPlace = fillHost,
-          .fillHost = fillHost};
+          .fillHost = fillHost,
+          .pattern = value};
 }
 
 /// This thread's open Stay, if it may have adopted some of these bytes.

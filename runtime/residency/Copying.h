@@ -29,6 +29,8 @@ struct Copying {
   std::function<void()> doInPlace;
   /// For a fill: does it in host memory, without waiting for the stream.
   std::function<void()> fillHost;
+  /// And what it repeats.
+  std::vector<std::byte> pattern;
 };
 
 /// Kept results may stay on the GPU, and then the work may still be in its stream.

@@ -3,6 +3,7 @@
 #include "runtime/launch/Machine.h"
 #include "runtime/memory/HostMemory.h"
 #include "runtime/residency/ThisThread.h"
+#include "runtime/support/Failure.h"
 #include "runtime/support/Process.h"
 #include "runtime/support/SpinLock.h"
 #include "runtime/support/Text.h"
@@ -157,7 +158,7 @@ void Residence::suspectUnseenWork(const ByteSet &bytes, bool onlyGraphs) {
 }
 
 void Residence::takeFromPeers(Store &store, const ByteSet &bytes, SiteRecord &site) {
-  if (stores.size() == 1)
+  if (!hasSeveralStores())
     return;
   ByteSet wanted = ledger.copies().select(bytes, [&](const Copies &copies) {
     // Only the owner has the snapshot that tells which of its bytes may go home.
@@ -223,17 +224,28 @@ void Residence::recordGraphWrite(Store &store, const ByteSet &bytes, const Write
 }
 
 std::string Residence::describeLosses() {
-  std::string names;
+  std::set<Store *> faulty;
   for (const std::unique_ptr<Store> &store : stores) {
     bool faulted = true;
-    try {
-      store->gpu.visit([&] { faulted = store->hasFaulted(); });
-    } catch (const std::runtime_error &) { // NOLINT(bugprone-empty-catch): that is a fault too.
-    }
+    failureOf([&] { store->gpu.visit([&] { faulted = store->hasFaulted(); }); });
     if (faulted)
-      for (const std::string &name : store->loseAll())
-        names += (names.empty() ? "" : ", ") + name;
+      faulty.insert(store.get());
   }
+  // GPUs that have shared a launch may have been working on each other's broken results.
+  if (std::ranges::any_of(faulty, &Store::hasPartners)) {
+    for (const std::unique_ptr<Store> &store : stores) {
+      if (!store->hasPartners)
+        continue;
+      faulty.insert(store.get());
+      failureOf([&] { store->gpu.visit([&] { store->forgetPartnersFailures(); }); });
+    }
+  }
+  std::set<std::string> lost;
+  for (Store *store : faulty)
+    lost.merge(store->loseAll());
+  std::string names;
+  for (const std::string &name : lost)
+    names += (names.empty() ? "" : ", ") + name;
   return names.empty() ? "" : "; data that only the GPU held is now unspecified: " + names;
 }
 

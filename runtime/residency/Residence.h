@@ -15,6 +15,7 @@ public:
   static bool isActive() { return active.load(std::memory_order_acquire); }
 
   Store &storeOf(const std::shared_ptr<Station> &station);
+  bool hasSeveralStores() const { return stores.size() > 1; }
   /// Calls `work` with each GPU that has been given data, bound to this thread.
   void forEachStore(const std::function<void(Store &)> &work);
 

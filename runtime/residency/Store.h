@@ -56,6 +56,8 @@ public:
   /// After a fault: forgets what only this GPU had, and names it.
   std::set<std::string> loseAll();
   bool hasFaulted();
+  /// After a fault of any partner: waits for the work that it may have spread to.
+  void forgetPartnersFailures();
 
   ByteSet present(const ByteSet &bytes) const;
   ByteSet exposed(const ByteSet &bytes) const;
@@ -66,6 +68,8 @@ public:
   Outstanding work;
   /// They may use any exposed data. Ordering them among themselves is up to the program.
   Outstanding graphRuns;
+  /// Whether its work has waited for another GPU's, or the other way round.
+  bool hasPartners = false;
 
 private:
   bool isWorthTrying(const ByteSet &granules);

@@ -43,6 +43,7 @@ void Store::takeFrom(Store &peer, const ByteSet &wanted, SiteRecord &site) {
         copies.push_back({bytesAt(range.begin + to.distance), bytesAt(range.begin + from.distance),
                           static_cast<size_t>(range.size())});
 
+  hasPartners = peer.hasPartners = true;
   if (!arrivals)
     arrivals = gpu.makeQueue();
   uint64_t stream = Outstanding::idOf(*arrivals);
@@ -63,7 +64,15 @@ void Store::takeFrom(Store &peer, const ByteSet &wanted, SiteRecord &site) {
   }
   ledger.recordCopy(bytes, memory);
   site.add({.bytesBetweenGpus = static_cast<uint64_t>(bytes.bytes())});
-  bytesToPeers += bytes.bytes();
+  bytesExchanged += bytes.bytes();
+}
+
+void Store::forgetPartnersFailures() {
+  if (arrivals)
+    failureOf([&] { arrivals->finish(); });
+  for (ProgramStream stream : {gpu.spareStream(), legacyStream()})
+    failureOf([&] { gpu.waitForStream(stream); });
+  hasFaulted();
 }
 
 } // namespace memcuda::residency

@@ -3,6 +3,7 @@
 #include "runtime/launch/Machine.h"
 #include "runtime/planning/Moves.h"
 #include "runtime/residency/Store.h"
+#include "runtime/support/DeviceTotals.h"
 #include "runtime/trace/Review.h"
 
 namespace memcuda::residency {
@@ -129,6 +130,7 @@ std::vector<Plan> Store::plansToFetch(const ByteSet &bytes) const {
 }
 
 void Store::recordFetched(const ByteSet &bytes) {
+  bytesExchanged += bytes.bytes();
   credit(bytes);
   ByteSet inGraphs = ledger.claims().select(bytes, &Claim::graphWritesIn);
   ledger.recordCopy(bytes - inGraphs, hostMemory);

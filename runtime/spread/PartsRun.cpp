@@ -169,6 +169,7 @@ private:
       const tasks::Description &what = *parts[index].what;
       onGpu(*stations[index], [&] {
         Store &store = residence->storeOf(stations[index]);
+        store.hasPartners = true;
         ByteSet lacking = residence->ledger.copies().select(
             what.effects.needed - store.present(what.effects.needed), &Copies::isAway);
         if (!lacking.empty() && store.house(what.windows))

@@ -27,7 +27,7 @@ std::vector<int> otherGpusAmong(const Policy::Choice &choice) {
   return gpus;
 }
 
-int64_t bytesMovedSoFar() { return bytesToPeers + bytesOverNetwork; }
+int sizeClass(uint64_t size) { return static_cast<int>(std::bit_width(size)); }
 
 /// A launch's time on each kind of device.
 class Estimate {
@@ -60,9 +60,31 @@ private:
 } // namespace
 
 Policy::Experience &Policy::experienceOf(const WholeLaunch &launch) {
-  auto sizeClass = [](uint64_t size) { return static_cast<int>(std::bit_width(size)); };
+
   return experiences[{&launch.site, launch.call.kernel, sizeClass(volume(launch.call.shape.grid)),
                       sizeClass(launch.what.bytes)}];
+}
+
+Policy::Looks &Policy::looksAt(const SiteRecord &site, const KernelCall &call) {
+  return looks[{&site, call.kernel, sizeClass(volume(call.shape.grid))}];
+}
+
+bool Policy::isWorthALook(const SiteRecord &site, const KernelCall &call) {
+  Looks &known = looksAt(site, call);
+  hasPromise = false;
+  if (distribution || known.toSkip == 0)
+    return true;
+  --known.toSkip;
+  return false;
+}
+
+void Policy::noteLook(const SiteRecord &site, const KernelCall &call, bool wasPromising) {
+  // The first few measure it.
+  constexpr unsigned fewLooks = 4;
+  constexpr unsigned mostDoublings = 7;
+  Looks &known = looksAt(site, call);
+  known.inVain = wasPromising ? 0 : std::min(known.inVain + 1, fewLooks + mostDoublings);
+  known.toSkip = known.inVain < fewLooks ? 0 : 1U << (known.inVain - fewLooks);
 }
 
 Policy::Options Policy::optionsFor(const WholeLaunch &launch, const Station *home, bool passes) {
@@ -139,7 +161,8 @@ std::optional<Policy::Choice> Policy::choosePassing(const WholeLaunch &launch,
   bool isClearlyBetter = known.spread.runs >= trials && known.spread.seconds < margin * alone &&
                          known.alone.runs < trials;
   Choice choice = {options.targets, division.shares};
-  if (division.seconds > margin * alone || !(isBetter || isClearlyBetter) ||
+  hasPromise = division.seconds < margin * alone;
+  if (!hasPromise || !(isBetter || isClearlyBetter) ||
       !areWorthStarting(otherGpusAmong(choice), alone - division.seconds))
     return std::nullopt;
   return choice;
@@ -147,7 +170,8 @@ std::optional<Policy::Choice> Policy::choosePassing(const WholeLaunch &launch,
 
 /// A launch that cannot be cut, or that reads everything, draws the data together each time.
 std::optional<Policy::Choice> Policy::goOnStaying(const Options &options) {
-  int64_t moved = bytesMovedSoFar() - std::exchange(bytesMoved, bytesMovedSoFar());
+  int64_t before = std::exchange(bytesMoved, bytesExchanged);
+  int64_t moved = bytesMoved - before;
   balance += options.takers.front().seconds - divide(options.takers).seconds;
   balance = std::min(balance - static_cast<double>(moved) / options.bytesPerSecond, 4 * investment);
   if (balance > -2 * investment || options.isForced())
@@ -171,7 +195,8 @@ std::optional<Policy::Choice> Policy::chooseStaying(const WholeLaunch &launch,
   Division division = divide(options.takers);
   Choice choice = {options.targets, division.shares};
   if (!options.isForced()) {
-    if (distribution || division.seconds > margin * alone)
+    hasPromise = division.seconds < margin * alone;
+    if (distribution || !hasPromise)
       return std::nullopt;
     investment = 2 * static_cast<double>(launch.what.bytes) / options.bytesPerSecond + 1e-3;
     balance += alone - division.seconds;
@@ -180,7 +205,7 @@ std::optional<Policy::Choice> Policy::chooseStaying(const WholeLaunch &launch,
       return std::nullopt;
   }
   balance = 0;
-  bytesMoved = bytesMovedSoFar();
+  bytesMoved = bytesExchanged;
   return distribution = std::move(choice);
 }
 

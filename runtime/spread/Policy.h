@@ -32,6 +32,15 @@ public:
 
   Experience &experienceOf(const WholeLaunch &launch);
 
+  /// Working out a footprint takes time too. So a launch that has had no use for other devices is
+  /// looked at ever more rarely.
+  bool isWorthALook(const SiteRecord &site, const KernelCall &call);
+  void noteLook(const SiteRecord &site, const KernelCall &call, bool wasPromising);
+  /// Whether the last choice found that spreading would be faster, if only in the long run.
+  bool isPromising() const { return hasPromise; }
+  /// Time that cutting a launch on distributed data has taken.
+  void charge(double seconds) { balance -= distribution ? seconds : 0; }
+
   // `home` may be null. Nothing means that the launch stays whole.
 
   /// For data that comes from the host and goes back there.
@@ -53,6 +62,14 @@ private:
   std::optional<Choice> goOnStaying(const Options &options);
 
   std::map<std::tuple<const SiteRecord *, const Kernel *, int, int>, Experience> experiences;
+
+  struct Looks {
+    unsigned inVain = 0;
+    unsigned toSkip = 0;
+  };
+  Looks &looksAt(const SiteRecord &site, const KernelCall &call);
+  std::map<std::tuple<const SiteRecord *, const Kernel *, int>, Looks> looks;
+  bool hasPromise = false;
 
   /// Set while data is distributed.
   std::optional<Choice> distribution;

@@ -88,25 +88,30 @@ public:
   void launch() {
     if (runWhereItsMemoryIs())
       return;
+    Policy &policy = shared().policy;
     std::unique_lock lock(shared().mutex, std::defer_lock);
-    std::shared_ptr<const tasks::Description> what;
-    // A launch that is wrong gets its error on the usual route.
-    if (mayBeCut(clauses, call) && lock.try_lock())
-      failureOf([&] { what = describe(); });
-    if (!what || !what->mayTravel || isTiedToHome(*what)) {
+    if (!mayBeCut(clauses, call) || !lock.try_lock() ||
+        (!policy.isWorthALook(site, call) && !isForced())) {
       lock = {};
       return runHere(clauses, call, counters, hints);
     }
 
-    WholeLaunch whole = {clauses, call, site, *what};
-    Policy::Experience &experience = shared().policy.experienceOf(whole);
-    double start = secondsNow();
-    if (runInParts(whole, experience))
-      return;
+    std::shared_ptr<const tasks::Description> what;
+    // A launch that is wrong gets its error on the usual route.
+    failureOf([&] { what = describe(); });
+    Policy::Experience *experience = nullptr;
+    if (what && what->mayTravel && !isTiedToHome(*what)) {
+      WholeLaunch whole = {clauses, call, site, *what};
+      experience = &policy.experienceOf(whole);
+      if (runInParts(whole, *experience))
+        return policy.noteLook(site, call, /*wasPromising=*/true);
+    }
+    policy.noteLook(site, call, policy.isPromising() && !cannotBeCut);
     lock.unlock();
+    double begin = secondsNow();
     runHere(clauses, call, counters, hints);
-    if (lock.try_lock())
-      experience.alone.add(secondsNow() - start);
+    if (experience && lock.try_lock())
+      experience->alone.add(secondsNow() - begin);
   }
 
 private:
@@ -153,10 +158,11 @@ private:
       return false;
     if (!stays)
       subdivide(*choice, whole);
-    double start = secondsNow();
     std::vector<Part> parts;
     failureOf([&] { parts = cutIntoParts(whole, choice->targets, choice->shares); });
-    if (parts.size() < 2)
+    policy.charge(secondsNow() - start);
+    cannotBeCut = parts.size() < 2;
+    if (cannotBeCut)
       return false;
     home = Machine::get().currentGpu();
     std::optional<std::vector<double>> seconds =
@@ -175,6 +181,8 @@ private:
   Hints hints;
   const RunHere &runHere;
   std::shared_ptr<Station> home;
+  const double start = secondsNow();
+  bool cannotBeCut = false;
 };
 
 } // namespace

@@ -11,9 +11,8 @@ namespace memcuda {
 inline constexpr int mostGpus = 32;
 
 inline constinit std::array<std::atomic<uint64_t>, mostGpus> blocksByGpu = {};
-/// Between GPUs and between ranks.
-inline constinit std::atomic<int64_t> bytesToPeers = 0;
-inline constinit std::atomic<int64_t> bytesOverNetwork = 0;
+/// What has left a GPU for another or for the host, or has gone from rank to rank.
+inline constinit std::atomic<int64_t> bytesExchanged = 0;
 
 inline void countBlocksOnGpu(int gpu, uint64_t blocks) {
   if (gpu < mostGpus)

@@ -98,6 +98,8 @@ int main(int count, char **words) {
       {"long-message", [&] { sendLongMessage(number); }},
       {"child", [] { EXPECT(rerun("tiny", {})); }},
       {"exit", exitInsideRegion},
+      {"_exit", [] { stirFrames(8, 1000, 1), _exit(0); }},
+      {"quick_exit", [] { stirFrames(8, 1000, 1), std::quick_exit(0); }},
       {"kill", [&] { signalRank(number, SIGKILL); }},
       {"freeze", [&] { signalRank(number, SIGSTOP); }},
       {"assert", failOnLastRank},

@@ -21,6 +21,11 @@ inline std::string gpuMode() {
   return mode ? std::string(mode, std::strcspn(mode, ":")) : "cuda";
 }
 inline bool hasGpu() { return gpuMode() != "none"; }
+/// Whether all work goes to several GPUs or ranks, so that other bytes move than on one.
+inline bool isSpread() {
+  const char *mode = std::getenv("MEMCUDA_GPU");
+  return (mode && std::strchr(mode, ':')) || std::getenv("MEMCUDA_RANKS");
+}
 
 inline __device__ int globalX() { return blockIdx.x * blockDim.x + threadIdx.x; }
 inline __device__ int globalY() { return blockIdx.y * blockDim.y + threadIdx.y; }

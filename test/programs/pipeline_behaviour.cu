@@ -1,5 +1,7 @@
 // What a pipeline moves, overlaps and holds, and how it stops.
 // SHARES: auto
+// GPUS: 3
+// RANKS: 3
 #include "pipeline_check.h"
 
 #include <atomic>
@@ -256,8 +258,10 @@ int main(int argumentCount, char **arguments) {
     return 0;
   }
   diamond();
-  onlyItsEndsCrossTheLink();
-  sourceRunsAheadButIsHeldBack();
+  if (!isSpread()) {
+    onlyItsEndsCrossTheLink();
+    sourceRunsAheadButIsHeldBack();
+  }
   buffersThatCarrySomethingStillWork();
   streamsAlongLargeArrays();
   cudaCallsFiltersAndDeviceMemory();

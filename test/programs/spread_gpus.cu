@@ -30,8 +30,8 @@ static bool usesAll(const Statistics &statistics) {
   return blocks.size() == gpus && std::count(blocks.begin(), blocks.end(), 0) == 0;
 }
 
-static void onlyHalosMove() {
-  Statistics few = run("10"), many = run("30");
+static void onlyHalosMove(const std::string &kind) {
+  Statistics few = run(kind + "10"), many = run(kind + "30");
   EXPECT(blocksByGpu(many) == std::vector<long>(gpus, 30 * 256 / gpus));
   for (const char *key : {"bytes_to_gpu", "bytes_from_gpu"})
     EXPECT(many.total(key) == few.total(key));
@@ -75,6 +75,21 @@ static void withDeviceAddress() {
   }
 }
 
+static void copyAndFill(int steps) {
+  Plate plate, expected;
+  int *now = plate.now.data(), *next = plate.next.data();
+  constexpr int side = Plate::side, marker = 0x01020304;
+#pragma memcuda data keep(plate.now, plate.next)
+  for (int step = 0; step < steps; ++step) {
+#pragma memcuda launch
+    relax<<<dim3(side / 32, side / 8), dim3(32, 8)>>>(now, next, side);
+    EXPECT_SUCCESS(cudaMemcpy(now, next, Plate::cells * sizeof(int), cudaMemcpyDeviceToDevice));
+    std::fill(next, next + Plate::cells, marker);
+  }
+  expected.advanceOnHost(steps);
+  EXPECT(plate.now == expected.now && plate.next == std::vector<int>(Plate::cells, marker));
+}
+
 static void acrossAReset() {
   Plate plate, expected;
 #pragma memcuda data keep(plate.now, plate.next)
@@ -99,6 +114,8 @@ static void play(const std::string &scenario) {
     withDeviceAddress();
   else if (scenario == "reset")
     acrossAReset();
+  else if (scenario.rfind("copies ", 0) == 0)
+    copyAndFill(std::stoi(scenario.substr(7)));
   else
     relaxKept(std::stoi(scenario));
 }
@@ -106,7 +123,8 @@ static void play(const std::string &scenario) {
 int main(int argumentCount, char **arguments) {
   if (argumentCount > 1)
     return play(arguments[1]), 0;
-  onlyHalosMove();
+  onlyHalosMove("");
+  onlyHalosMove("copies ");
   for (const char *scenario : {"tasks", "pipeline", "failing pipeline", "device address", "reset"})
     EXPECT(usesAll(run(scenario)));
   std::vector<long> expected(isEmulated() ? 3 : 1);

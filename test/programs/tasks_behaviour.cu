@@ -1,5 +1,7 @@
 // What a `tasks` statement promises besides its results: what moves, when it runs, how it fails.
 // SHARES: auto
+// GPUS: 3
+// RANKS: 3
 #include "statistics.h"
 
 #include <atomic>
@@ -435,11 +437,13 @@ int main(int argumentCount, char **arguments) {
         scenario();
     return 0;
   }
-  startsBeforeItsEnd();
+  if (!isSpread()) {
+    startsBeforeItsEnd();
+    dataStaysOnItsDevice();
+  }
   chain();
   loopAroundRegions();
   scratchBetweenTasks();
-  dataStaysOnItsDevice();
   memoryStaysBounded();
   failureCancelsDependants();
   refusalWaitsForTheEnd();

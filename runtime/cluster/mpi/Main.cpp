@@ -1,6 +1,7 @@
 // What `--memcuda-mpi` puts before the program's `main`.
 #include "runtime/cluster/mpi/MpiNetwork.h"
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <fcntl.h>
@@ -11,6 +12,8 @@ namespace {
 
 /// A program that rank 0 starts inherits the launcher's variables, but is no rank.
 constexpr const char *insideJob = "MEMCUDA_INSIDE_JOB";
+
+pid_t rank0 = 0;
 
 /// What mpirun or srun has given this process. Null if neither has started it.
 const char *launchedRank() {
@@ -51,9 +54,26 @@ int __wrap_main(int count, char **words, char **) {
     memcuda::cluster::Network &network = memcuda::cluster::startMpi();
     setenv(insideJob, "1", /*replace=*/1);
     memcuda::abi::joinCluster(network);
+    rank0 = getpid();
   }
   return __real_main(count, words, environ);
 }
+
+[[noreturn]] void __real__exit(int status);
+
+/// The launcher takes a rank that goes without a word for a failure.
+[[noreturn]] void __wrap__exit(int status) {
+  // A signal handler may have interrupted a thread that holds the runtime's locks.
+  constexpr unsigned patience = 10;
+  if (rank0 == getpid()) {
+    std::signal(SIGALRM, SIG_DFL);
+    alarm(patience);
+    memcuda::abi::leaveCluster();
+  }
+  __real__exit(status);
+}
+
+[[noreturn]] void __wrap__Exit(int status) { __wrap__exit(status); }
 
 // MPI's own stay within reach as PMPI_Init and PMPI_Init_thread.
 int MPI_Init(int *, char ***) { refuseOwnMpi(); }

@@ -68,7 +68,7 @@ public:
     defer(endAll);
     // The launcher also ends a job of which one rank has gone.
     std::this_thread::sleep_for(5s);
-    std::_Exit(EXIT_FAILURE);
+    std::abort();
   }
 
   scheduling::Cutter cutter() override { return hasMetis() ? cutWithMetis : nullptr; }
