@@ -5,6 +5,7 @@
 #include "rewriter/accesses/ShapeBlindness.h"
 #include "rewriter/accesses/Sharing.h"
 
+#include "rewriter/accesses/DeviceTies.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/InstIterator.h"
 
@@ -88,6 +89,7 @@ abi::KernelTable analyseKernel(const DeviceModule &module, const DeviceKernel &k
   std::vector<Touch> touches = findTouches(function, origins);
   table.chunkObstacle = findBlockDependence(function, touches);
   table.shapeObstacle = table.chunkObstacle ? table.chunkObstacle : findShapeDependence(function);
+  table.deviceTie = findDeviceTie(function);
   table.effects = findEffects(function);
   table.hasHiddenWork = hasHiddenWork(function, touches);
   findStoreSizes(touches, table);

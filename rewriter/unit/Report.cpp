@@ -124,6 +124,10 @@ public:
       lines.emplace_back(site->hasFilter ? "tuned: no; it keeps its shape, because it has a filter"
                                          : "tuned: yes");
 
+    if (table.deviceTie)
+      lines.push_back("spread: no; it stays on the current GPU and rank, because it uses " +
+                      obstacleText(table.deviceTie));
+
     std::string text =
         (site ? "launch of '" + instance->kernelName : "kernel '" + table.name) + "'";
     for (const std::string &line : lines)

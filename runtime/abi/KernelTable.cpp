@@ -78,6 +78,8 @@ std::string encode(const UnitTable &table) {
     walk(kernel.profile, append);
   for (KernelTable &kernel : copy.kernels)
     walk(kernel.shapeObstacle, append);
+  for (KernelTable &kernel : copy.kernels)
+    walk(kernel.deviceTie, append);
   return bytes;
 }
 
@@ -104,6 +106,9 @@ UnitTable decode(std::string_view bytes) {
   if (!bytes.empty())
     for (KernelTable &kernel : table.kernels)
       walk(kernel.shapeObstacle, consume);
+  if (!bytes.empty())
+    for (KernelTable &kernel : table.kernels)
+      walk(kernel.deviceTie, consume);
   return table;
 }
 

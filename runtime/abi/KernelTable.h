@@ -223,6 +223,8 @@ struct KernelTable {
   Profile profile;
   /// What may let it tell the shape of its blocks.
   Obstacle shapeObstacle = {"code that was not analysed for this"};
+  /// What keeps it from other GPUs and ranks, besides its effects and the variables that it writes.
+  Obstacle deviceTie = {"code that was not analysed for this"};
 
   uint32_t argumentBytes() const {
     return parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes;

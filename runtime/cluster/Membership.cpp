@@ -11,6 +11,7 @@
 
 #include <fstream>
 #include <sstream>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -110,6 +111,11 @@ Ready readiness(const Allotment &allotment) {
                  .memoryBytes = std::min(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2 /
                                              allotment.ranksOnHost,
                                          settings().rankMemory)};
+  // A batch system may have limited them.
+  rlimit addresses = {};
+  getrlimit(RLIMIT_AS, &addresses);
+  ready.addressBytes =
+      static_cast<int64_t>(std::min<rlim_t>(addresses.rlim_cur, allMemory.end) / 2);
   for (int gpu : spread::allottedGpus())
     ready.gpus.push_back({gpuMode() == GpuMode::Cuda ? std::optional(uuidOf(gpu)) : std::nullopt,
                           spread::powerOf(gpu)});

@@ -46,11 +46,13 @@ struct Ready {
     double power = 1;
   };
 
-  auto fields() { return std::tie(threads, memoryBytes, gpus); }
+  auto fields() { return std::tie(threads, memoryBytes, addressBytes, gpus); }
 
   unsigned threads = 1;
-  /// How much of rank 0's data it should hold at most.
+  /// How much of rank 0's data it should hold at most, and how many addresses it can spare for
+  /// that.
   int64_t memoryBytes = 0;
+  int64_t addressBytes = 0;
   std::vector<Gpu> gpus;
 };
 

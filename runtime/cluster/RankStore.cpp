@@ -33,7 +33,10 @@ Network::Done RankStore::Transfer::begin() {
 }
 
 RankStore::RankStore(Ranks &ranks, Residence &residence)
-    : ranks(ranks), residence(residence), ledger(residence.ledger), members(ranks.count()) {}
+    : ranks(ranks), residence(residence), ledger(residence.ledger), members(ranks.count()) {
+  for (int rank = 1; rank < ranks.count(); ++rank)
+    zones.addressBytes = std::min(zones.addressBytes, ranks.member(rank).ready.addressBytes);
+}
 
 ByteSet RankStore::inRanks(const ByteSet &bytes) const {
   return ledger.copies().select(bytes, [](const Copies &copies) {
@@ -61,10 +64,14 @@ bool RankStore::house(int rank, const tasks::Description &what) {
   for (; member.knownZones < zones.all.size(); ++member.knownZones)
     ranks.post.send(rank, AddZone{zones.all[member.knownZones]});
 
-  member.backed |= what.windows;
-  if (member.backed.bytes() <= room)
+  if (ByteSet backed = member.backed | what.windows; backed.bytes() <= room) {
+    member.backed = std::move(backed);
     return true;
+  }
   ByteSet held = heldBy(rank, allMemory);
+  // The host's copy of kept bytes may have writes that the program has yet to announce.
+  if (!ledger.ownedBy(memory, residence.kept(held)).empty())
+    return false;
   download(held);
   ledger.recordDrop(held, memory);
   ranks.post.send(rank, Forget());

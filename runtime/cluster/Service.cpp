@@ -44,9 +44,10 @@ private:
   void obey(const auto &) { throw std::logic_error("it has got a message that is for rank 0"); }
 
   void obey(Ping &ping) {
-    std::vector<std::byte> room(ping.bytes);
+    pingRoom.resize(std::max<size_t>(pingRoom.size(), ping.bytes));
     std::promise<void> arrival;
-    post.network.receive(0, 0, {room}, [&] { arrival.set_value(); });
+    post.network.receive(0, 0, {std::span(pingRoom).first(ping.bytes)},
+                         [&] { arrival.set_value(); });
     arrival.get_future().wait();
     post.send(0, Pong{nanosecondsNow()});
   }
@@ -206,6 +207,8 @@ private:
 
   Post &post;
   ZoneMemory memory;
+  /// Fresh pages would take longer than the network does.
+  std::vector<std::byte> pingRoom;
   std::optional<tasks::Region> region;
   bool isOver = false;
 };

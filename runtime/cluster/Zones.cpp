@@ -20,7 +20,7 @@ ByteRange inGranules(ByteRange range) {
 } // namespace
 
 bool Zones::admit(ByteRange window) {
-  constexpr int64_t slack = 256 * GiB;
+  int64_t slack = std::min(256 * GiB, addressBytes / 8 / granule * granule);
   // With this margin, ranges of two zones never join, and a kernel may stray a little.
   window = inGranules(window.widenedBy(granule));
   ByteRange wide = window.widenedBy(slack);
@@ -32,6 +32,9 @@ bool Zones::admit(ByteRange window) {
     else
       wide.end = std::min(wide.end, zone.begin);
   }
+  if (wide.size() + granule > addressBytes)
+    return false;
+  addressBytes -= wide.size() + granule;
   all.push_back(wide);
   return true;
 }

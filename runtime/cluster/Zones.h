@@ -11,11 +11,14 @@ namespace memcuda::cluster {
 /// Rank 0 chooses them, and they are the same for all ranks.
 class Zones {
 public:
-  /// Adds a zone if `window` needs one. Returns false if it lies on the edge of one.
+  /// Adds a zone if `window` needs one. Returns false if it lies on the edge of one, or if
+  /// there are no addresses for another.
   bool admit(ByteRange window);
 
   /// In the order in which they were added.
   std::vector<ByteRange> all;
+  /// What every rank can still reserve.
+  int64_t addressBytes = INT64_MAX;
 };
 
 /// The memory behind them on another rank.

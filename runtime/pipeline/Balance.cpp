@@ -10,6 +10,7 @@
 #include "runtime/tasks/Recording.h"
 
 #include <bit>
+#include <cmath>
 
 namespace memcuda::pipeline {
 namespace {
@@ -67,6 +68,22 @@ template <class Test> bool anyPlace(const Spread &spread, Test test) {
 
 bool isOnOtherRank(scheduling::Place place) { return place.node != 0; }
 bool isOnOtherGpu(scheduling::Place place) { return place.node == 0 && place.gpu > 0U; }
+
+/// On busy cores, each thread on a frame's way to a rank and back may wait a time slice for its
+/// turn. More iterations in flight hide that, as far as their buffers are cheap.
+void allowForDelays(Staging &staging, const Dataflow &flow, double period) {
+  constexpr double delays = 12e-3;
+  constexpr double mostIterations = 48;
+  constexpr double mostBytes = 256 * MiB;
+  double bytes = 1;
+  for (const Edge &edge : flow.edges)
+    bytes += edge.isBuffer ? static_cast<double>(edge.bytes) : 0;
+  auto more = static_cast<unsigned>(
+      std::min({std::ceil(delays / period), mostIterations, mostBytes / bytes}));
+  staging.depth += more;
+  for (size_t index = 0; index < flow.edges.size(); ++index)
+    staging.copies[index] += flow.edges[index].isBuffer ? more : 0;
+}
 
 /// Whether the cluster still has all its places.
 bool fits(const Spread &spread, const Dataflow &flow, const Cluster &cluster) {
@@ -171,7 +188,10 @@ std::optional<Staging> Balance::spreadOut(Actors &actors, const Buffers &buffers
   for (Actor &actor : actors)
     actor.turns = spread.turns[actor.number];
   shares.clear();
-  return assignStages(wide, cluster, spread);
+  Staging staging = assignStages(wide, cluster, spread);
+  if (anyPlace(spread, isOnOtherRank))
+    allowForDelays(staging, wide, periodOf(spread));
+  return staging;
 }
 
 bool Balance::update(Actors &actors, Buffers &buffers, Station *station, uint64_t iteration) {

@@ -3,6 +3,8 @@
 #include "runtime/residency/Residence.h"
 #include "runtime/residency/Residency.h"
 #include "runtime/residency/ThisThread.h"
+#include "runtime/support/Failure.h"
+#include "runtime/support/Process.h"
 #include "runtime/support/Settings.h"
 #include "runtime/tasks/Tasks.h"
 #include "runtime/trace/Trace.h"
@@ -123,6 +125,12 @@ bool hasLibraryBuffer(const std::ostream &stream) {
   return !stream.rdbuf() || std::ranges::count(tables, virtualTableOf(*stream.rdbuf())) > 0;
 }
 
+/// A child has neither the GPU nor the ranks, and may read what the launches have written.
+void giveBackBeforeFork() {
+  if (StayState *stay = isForkedChild() ? nullptr : thisThread.stay)
+    failureOf([&] { giveBack(*stay, allMemory); });
+}
+
 } // namespace
 
 void giveBack(StayState &stay, const ByteSet &bytes) {
@@ -175,6 +183,7 @@ Stay::Stay(const Site &site) : state(nullptr) {
   // Locals that are not on the thread's stack would be taken for heap memory, and outlived.
   if (settings().check || !stackOfThisThread().contains(addressOf(this)))
     return;
+  [[maybe_unused]] static const int watching = pthread_atfork(giveBackBeforeFork, nullptr, nullptr);
   state = new StayState{site, std::uncaught_exceptions()};
   if (!thisThread.stay)
     thisThread.stay = state;

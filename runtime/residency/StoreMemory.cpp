@@ -1,6 +1,7 @@
 // Which kept data has device memory.
 #include "runtime/residency/Store.h"
 
+#include "runtime/support/DeviceTotals.h"
 #include "runtime/trace/Trace.h"
 
 #include <utility>
@@ -165,6 +166,7 @@ bool Store::evict(Mirror &mirror, const Mirror::Backing &backing) {
   // A kernel may read a little outside what it is known to touch.
   work.waitForAll();
   ByteRange range = backing.host;
+  bytesEvicted += present(ledger.claims().select(range, &Claim::isHeld)).bytes();
   if (&mirror == &snapshots) {
     download(withSnapshots(range));
   } else {

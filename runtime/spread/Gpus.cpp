@@ -98,7 +98,7 @@ double powerOf(const Station *home) { return home ? powerOf(home->ordinal) : 1; 
 bool areWorthStarting(std::span<const int> gpus, double savedSeconds) {
   constexpr double secondsToStart = 0.3;
   auto unstarted = static_cast<double>(std::ranges::count(gpus, nullptr, startedGpu));
-  if (unstarted == 0 || usesAllGpus())
+  if (unstarted == 0 || usesAllGpus() || gpuMode() != GpuMode::Cuda)
     return true;
   return (forgoneSeconds += std::max(savedSeconds, 0.0)) > unstarted * secondsToStart;
 }

@@ -40,7 +40,7 @@ public:
 
   std::vector<double> run() {
     waitForEarlierWork();
-    fillFlags();
+    prepareOwnMemory();
     std::exception_ptr failure = failureOf([&] {
       sendAway();
       for (size_t index = 0; index < parts.size(); ++index)
@@ -248,11 +248,15 @@ private:
     return {addressOf(extent.begin), addressOf(extent.begin) + static_cast<Address>(extent.bytes)};
   }
 
-  void fillFlags() {
+  void prepareOwnMemory() {
     for (const Flag &flag : launch.what.flags)
       bringHome(flag.bytes);
-    for (Part &part : parts)
+    for (Part &part : parts) {
       std::ranges::for_each(part.flags, &FlagCopy::fill);
+      // An earlier launch's loose footprint may have taken what the heap held here to a GPU.
+      for (abi::Extent own : part.ownMemory)
+        hostWrote(rangeOf(own));
+    }
   }
 
   void mergeOwnMemory() {

@@ -72,7 +72,7 @@ Policy::Looks &Policy::looksAt(const SiteRecord &site, const KernelCall &call) {
 bool Policy::isWorthALook(const SiteRecord &site, const KernelCall &call) {
   Looks &known = looksAt(site, call);
   hasPromise = false;
-  if (distribution || known.toSkip == 0)
+  if (distribution || known.toSkip == 0 || evictionsSeen != bytesEvicted)
     return true;
   --known.toSkip;
   return false;
@@ -125,6 +125,13 @@ Policy::Options Policy::optionsFor(const WholeLaunch &launch, const Station *hom
     }
   }
   options.takers.front().isForced = options.isForced();
+  if (!passes && home && !gpus.empty()) {
+    int64_t evictedBefore = std::exchange(evictionsSeen, bytesEvicted);
+    int64_t room = std::min(home->pool.limit, home->gpu->memoryBytes());
+    int64_t overflow =
+        std::max(launch.what.bytes > room ? launch.what.bytes : 0, evictionsSeen - evictedBefore);
+    options.overflowSeconds = 2 * static_cast<double>(overflow) / own.linkBytesPerSecond;
+  }
 
   // The model cannot see loops that depend on data. A first run has other costs, and does not
   // count.
@@ -172,7 +179,8 @@ std::optional<Policy::Choice> Policy::choosePassing(const WholeLaunch &launch,
 std::optional<Policy::Choice> Policy::goOnStaying(const Options &options) {
   int64_t before = std::exchange(bytesMoved, bytesExchanged);
   int64_t moved = bytesMoved - before;
-  balance += options.takers.front().seconds - divide(options.takers).seconds;
+  balance +=
+      options.takers.front().seconds + options.overflowSeconds - divide(options.takers).seconds;
   balance = std::min(balance - static_cast<double>(moved) / options.bytesPerSecond, 4 * investment);
   if (balance > -2 * investment || options.isForced())
     return distribution;
@@ -191,7 +199,11 @@ std::optional<Policy::Choice> Policy::chooseStaying(const WholeLaunch &launch,
   if (distribution && distribution->targets == options.targets)
     return goOnStaying(options);
 
-  double alone = options.takers.front().seconds;
+  double alone = options.takers.front().seconds + options.overflowSeconds;
+  // It is their memory that is wanted then, however short the kernel is.
+  for (size_t index = 0; index < options.targets.size() && options.overflowSeconds > 0; ++index)
+    if (options.targets[index].rank == 0)
+      options.takers[index].overhead = 0;
   Division division = divide(options.takers);
   Choice choice = {options.targets, division.shares};
   if (!options.isForced()) {

@@ -54,6 +54,8 @@ private:
     std::vector<Taker> takers;
     /// Of the slowest link to a target.
     double bytesPerSecond = 0;
+    /// What home would spend on moving data that does not fit there, and need not if it had help.
+    double overflowSeconds = 0;
 
     bool isForced() const { return std::ranges::any_of(takers, &Taker::isForced); }
   };
@@ -79,6 +81,7 @@ private:
   double investment = 0;
   double patience = 1;
   int64_t bytesMoved = 0;
+  int64_t evictionsSeen = 0;
 };
 
 } // namespace memcuda::spread

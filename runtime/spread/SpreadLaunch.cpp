@@ -36,7 +36,8 @@ bool mayBeCut(const abi::Clauses &clauses, const KernelCall &call) {
   if (clauses.async || call.filter || call.part || table.chunkObstacle || settings().check ||
       residency::thisThread.use || volume(call.shape.grid) == 1)
     return false;
-  return isForced() || volume(call.shape.grid) * volume(call.shape.block) > fewThreads;
+  return isForced() || table.hasHiddenWork ||
+         volume(call.shape.grid) * volume(call.shape.block) > fewThreads;
 }
 
 /// The program has the device address of exposed data, and a capture takes one stream.

@@ -188,12 +188,11 @@ private:
     if (std::optional<int> owner =
             result.isVisible && gpuCount() > 1 ? gpuOfPointers(call) : std::nullopt)
       result.runsAtOnce = result.runsAtOnce || Machine::get().currentGpu()->ordinal != *owner;
-    // More shared memory, a deep stack or a heap is something that the program sets for one GPU.
+    // More shared memory is something that the program allows for one GPU.
     constexpr size_t usualSharedBytes = 48 * KiB;
-    bool needsLimits = call.shape.sharedBytes > usualSharedBytes ||
-                       (!call.kernel->onCpu && table.profile.hasCalls);
     result.mayTravel = analysis.footprints && !result.runsAtOnce && result.suitsGpu &&
-                       !result.isVisible && !table.effects.prints && !needsLimits &&
+                       !result.isVisible && !table.effects.prints && !table.deviceTie &&
+                       call.shape.sharedBytes <= usualSharedBytes &&
                        spread::canCopyVariables(*call.kernel);
     if (!result.mayTravel)
       return;

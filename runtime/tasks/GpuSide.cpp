@@ -161,9 +161,10 @@ bool GpuSide::sendAhead(std::span<Task *const> queue) {
   for (Task *task : queue) {
     const Description &what = *task->what;
     room -= what.windows.bytes();
-    if (bytes.bytes() >= enoughBytes || (room < 0 && (hasDealt || !task->lacksData)))
+    if (bytes.bytes() >= enoughBytes || (room < 0 && hasDealt))
       break;
-    if (!isDue(task))
+    // Those before it may be waiting for it, by way of another device.
+    if (!isDue(task) || (room < 0 && !task->lacksData))
       continue;
     hasDealt = true;
     task->lacksData = false;

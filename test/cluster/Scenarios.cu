@@ -11,7 +11,7 @@
 namespace {
 
 struct Greeting {
-  Greeting() { std::puts("constructed"); }
+  Greeting() { std::puts("constructed"), std::fputs("a remark\n", stderr); }
   ~Greeting() { std::puts("destroyed"); }
 } greeting;
 
@@ -66,6 +66,37 @@ void sendLongMessage(size_t count) {
     EXPECT(bytes[i] == i % 251 + 1 && (i == 0 || bytes[i - 1] == 1));
 }
 
+/// A rank that runs out of room must not bring kept data home over a write that is yet to be told.
+void writeBeforeUpdate() {
+  constexpr int count = 1 << 16;
+  std::vector<unsigned> arrays(5 * count, 1);
+  unsigned *first = arrays.data();
+#pragma memcuda data keep(arrays)
+  {
+#pragma memcuda launch
+    stir<<<count / 128, 128>>>(first, first, count, 1);
+    std::iota(first, first + count, 0);
+    for (unsigned *other = first + count; other < first + arrays.size(); other += count) {
+#pragma memcuda launch
+      stir<<<count / 128, 128>>>(other, other, count, 1);
+    }
+#pragma memcuda update device(first[0 : count])
+  }
+  EXPECT(matches(arrays, 5 * count, [](int i) { return i < count ? unsigned(i) : stirred(1, 1); }));
+}
+
+void readInForkedChild() {
+  std::vector<unsigned> values(1 << 16, 1);
+  for (int step = 0; step < 2; ++step) {
+#pragma memcuda launch
+    stir<<<512, 128>>>(values.data(), values.data(), 1 << 16, 1);
+    pid_t child = fork();
+    if (child == 0)
+      _exit(values[60000] == stirred(1, step + 1) ? 0 : 1);
+    EXPECT(succeeds(child));
+  }
+}
+
 void startOwnMpi() {
   auto *start = reinterpret_cast<int (*)(int *, char ***)>(dlsym(RTLD_DEFAULT, "MPI_Init"));
   start(nullptr, nullptr);
@@ -100,6 +131,8 @@ int main(int count, char **words) {
       {"exit", exitInsideRegion},
       {"_exit", [] { stirFrames(8, 1000, 1), _exit(0); }},
       {"quick_exit", [] { stirFrames(8, 1000, 1), std::quick_exit(0); }},
+      {"late-update", writeBeforeUpdate},
+      {"fork", readInForkedChild},
       {"kill", [&] { signalRank(number, SIGKILL); }},
       {"freeze", [&] { signalRank(number, SIGSTOP); }},
       {"assert", failOnLastRank},

@@ -18,10 +18,13 @@ config.environment["NVCC_PREPEND_FLAGS"] = "-Wno-deprecated-gpu-targets"
 
 if shutil.which("dpkg-shlibdeps"):
     config.available_features.add("dpkg")
+if os.path.exists(os.path.join(config.build, "lib", "libmemcuda_mpi.a")):
+    config.available_features.add("mpi")
 if "slow" in lit_config.params:
     config.available_features.add("slow")
 
 programs = os.path.join(os.path.dirname(config.test_source_root), "programs")
+on_ranks = os.path.join(config.source, "test", "cluster", "on-ranks")
 config.substitutions += [
     ("%memcuda", shlex.quote(config.memcuda)),
     ("%plan", shlex.quote(config.memcuda + "-plan")),
@@ -34,4 +37,9 @@ config.substitutions += [
     ("%cpack", shlex.quote(config.cpack)),
     # A launch that falls back to the CPU shows in the statistics, and prints a warning.
     ("%emulated", "env MEMCUDA_GPU=emulated MEMCUDA_CPU_SHARE=0"),
+    (
+        "%on-ranks",
+        "env RANKS=2 MEMCUDA_RANKS=all MEMCUDA_GPU=none MEMCUDA_STATS=/dev/stdout "
+        + shlex.quote(on_ranks),
+    ),
 ]

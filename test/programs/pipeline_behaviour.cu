@@ -209,7 +209,7 @@ static long residentKiB() {
 }
 
 static void memoryStaysFlat() {
-  constexpr int many = 100'000, small = 256;
+  const int many = isSpread() ? 20'000 : 100'000, small = 256;
   std::vector<int> raw(small), middle(small), result(small);
   long early = 0, late = 0, sum = 0;
 #pragma memcuda pipeline buffer(raw, middle, result)

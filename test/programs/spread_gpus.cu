@@ -133,6 +133,9 @@ int main(int argumentCount, char **arguments) {
   // These are too small to pay.
   for (const char *scenario : {"10", "tasks"})
     EXPECT(blocksByGpu(run(scenario, {"MEMCUDA_GPUS=auto"})).size() == 1);
+  // But one GPU cannot hold this.
+  if (isEmulated())
+    EXPECT(usesAll(run("200", {"MEMCUDA_GPUS=auto", "MEMCUDA_GPU_MEMORY=300K"})));
   EXPECT(blocksByGpu(run("pipeline", {"MEMCUDA_GPUS=current"})).size() == 1);
   return ok();
 }

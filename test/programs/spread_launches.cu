@@ -45,6 +45,20 @@ __global__ void ticket(int *next, int *out, int count) {
     out[atomicAdd(next, 1)] = 1;
 }
 
+__device__ int table[4] = {10, 20, 30, 40};
+
+__global__ void point(const int **pointers, int count) {
+  int i = globalX();
+  if (i < count)
+    pointers[i] = &table[i % 4];
+}
+
+__global__ void lookUp(const unsigned short *keys, const int *values, int *out, int count) {
+  int i = globalX();
+  if (i < count)
+    out[i] = values[keys[i]];
+}
+
 constexpr int count = 100003;
 
 static std::vector<int> numbers() {
@@ -117,6 +131,34 @@ static void launchesThatStayWhole() {
   EXPECT(next == count && out == std::vector<int>(count, 1));
 }
 
+static void addressesAreThoseOfOneDevice() {
+  std::vector<const int *> pointers(count);
+#pragma memcuda launch
+  point<<<blocks(count, 128), 128>>>(pointers.data(), count);
+  EXPECT(std::equal(pointers.begin() + 4, pointers.end(), pointers.begin()));
+}
+
+/// The footprint of the table takes in the heap behind it, where the parts' own sums then go.
+static void sumsInRecycledMemory(const int *(*tableOf)()) {
+  std::vector<int> in = numbers(), out(count);
+  std::vector<unsigned short> keys(count, 1);
+  const int *values = tableOf();
+  for (int round = 0; round < 3; ++round) {
+    int bins[16] = {}, largest = 0;
+#pragma memcuda launch
+    lookUp<<<blocks(count, 128), 128>>>(keys.data(), values, out.data(), count);
+#pragma memcuda launch
+    countResidues<<<blocks(count, 128), 128>>>(in.data(), bins, &largest, count);
+    EXPECT(largest == count - 1 && bins[15] == count / 16 && out[count - 1] == 7);
+  }
+}
+
+static const int *smallTable() {
+  static std::vector<int> values(2, 7);
+  std::vector<std::vector<int>> litter(300, std::vector<int>(50, 123456));
+  return values.data();
+}
+
 /// Whatever needs distributed data finds all of it.
 static void distributedDataComesTogether() {
   Plate plate, expected;
@@ -159,6 +201,8 @@ int main(int argumentCount, char **) {
   sumsAndFlags();
   launchesThatStayWhole();
   distributedDataComesTogether();
+  addressesAreThoseOfOneDevice();
+  sumsInRecycledMemory(smallTable);
   if (argumentCount == 1 && hasGpu())
     EXPECT(rerun("short of memory", {"MEMCUDA_GPU_MEMORY=8M"}));
   return okWithEveryShare(argumentCount);

@@ -38,7 +38,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:12), libclang-common-${LLVM_VERSION_MAJOR}-dev")
 # A toolkit may also come from NVIDIA's installer or from conda.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "cuda-toolkit-${CUDAToolkit_VERSION_MAJOR}, clang-${LLVM_VERSION_MAJOR}")
+  "cuda-toolkit-${CUDAToolkit_VERSION_MAJOR}, clang-${LLVM_VERSION_MAJOR}, libopenmpi-dev, libmetis5")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "Kernels take ordinary host pointers. memcuda works out what each block touches,
 pipelines the transfers, and splits the grid between the CPU and the GPU.

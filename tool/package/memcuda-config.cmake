@@ -1,4 +1,5 @@
-# find_package(memcuda) gives memcuda_enable(), and the targets memcuda::memcuda and memcuda::runtime.
+# find_package(memcuda) gives memcuda_enable(), and the targets memcuda::memcuda, memcuda::runtime
+# and memcuda::mpi.
 if(CMAKE_VERSION VERSION_LESS 3.20)
   set(memcuda_FOUND FALSE)
   set(memcuda_NOT_FOUND_MESSAGE "memcuda needs CMake 3.20 or newer.")

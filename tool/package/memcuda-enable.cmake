@@ -17,16 +17,24 @@ function(_memcuda_import root)
     "$<IF:${is_shared},CUDA::cudart,CUDA::cudart_static>" stdc++ m)
   string(REPLACE "," "$<COMMA>" options "${root}/lib/memcuda-wrap.rsp")
   target_link_options(memcuda::runtime INTERFACE "$<HOST_LINK:--for-linker=@${options}>")
+
+  # These come before the objects, and the response file has the linker ask for the archive.
+  add_library(memcuda::mpi INTERFACE IMPORTED GLOBAL)
+  string(REPLACE "," "$<COMMA>" folder "${root}/lib")
+  target_link_options(memcuda::mpi INTERFACE
+    "$<HOST_LINK:--for-linker=${folder}/libmemcuda_mpi.a>"
+    "$<HOST_LINK:--for-linker=@${folder}/memcuda-mpi.rsp>")
+  target_link_libraries(memcuda::mpi INTERFACE memcuda::runtime)
 endfunction()
 
-# memcuda_enable(<target> [AUTO] [REPORT])
+# memcuda_enable(<target> [AUTO] [REPORT] [MPI])
 #
 # Compiles the target's CUDA, C++ and C files through memcuda, and links the runtime.
 function(memcuda_enable target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "AUTO;REPORT" "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "AUTO;REPORT;MPI" "" "")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR
-      "memcuda_enable takes one target, then AUTO or REPORT, but not '${arg_UNPARSED_ARGUMENTS}'.")
+      "memcuda_enable takes one target, then AUTO, REPORT or MPI, but not '${arg_UNPARSED_ARGUMENTS}'.")
   endif()
   if(NOT TARGET ${target})
     message(FATAL_ERROR "memcuda_enable: there is no target '${target}'. Add it first.")
@@ -56,6 +64,10 @@ function(memcuda_enable target)
   # target_link_libraries would clash with the project's own calls, with keywords or without.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES memcuda::runtime)
   get_target_property(type ${target} TYPE)
+  # Only a program has a main to put the cluster's start before.
+  if(arg_MPI AND type STREQUAL "EXECUTABLE")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES memcuda::mpi)
+  endif()
   if(type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
     set_property(TARGET ${target} APPEND PROPERTY
       INTERFACE_LINK_LIBRARIES $<LINK_ONLY:memcuda::runtime>)

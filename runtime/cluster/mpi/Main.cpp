@@ -14,6 +14,8 @@ namespace {
 constexpr const char *insideJob = "MEMCUDA_INSIDE_JOB";
 
 pid_t rank0 = 0;
+/// Where it is kept while the constructors run.
+int standardError = -1;
 
 /// What mpirun or srun has given this process. Null if neither has started it.
 const char *launchedRank() {
@@ -29,7 +31,9 @@ const char *launchedRank() {
 [[gnu::constructor(101)]] void silenceOtherRanks() {
   if (const char *rank = launchedRank(); rank && std::string_view(rank) != "0") {
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    standardError = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
     close(nowhere);
   }
 }
@@ -50,6 +54,10 @@ extern "C" {
 int __real_main(int count, char **words, char **environment);
 
 int __wrap_main(int count, char **words, char **) {
+  if (standardError >= 0) {
+    dup2(standardError, STDERR_FILENO);
+    close(standardError);
+  }
   if (launchedRank()) {
     memcuda::cluster::Network &network = memcuda::cluster::startMpi();
     setenv(insideJob, "1", /*replace=*/1);

@@ -4,11 +4,14 @@
 #include "runtime/cluster/Metis.h"
 
 #include <algorithm>
+#include <array>
 #include <condition_variable>
 #include <csignal>
 #include <cstdio>
 #include <future>
 #include <mpi.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
 #include <utility>
@@ -148,6 +151,22 @@ private:
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   }
 
+  /// Linux, from 6.12 on, lets a thread with a short time slice displace others as soon as it
+  /// wakes.
+  static void askForShortSlices() {
+    struct Attributes {
+      uint32_t size = sizeof(Attributes);
+      uint32_t policy = SCHED_OTHER;
+      uint64_t flags = 0;
+      int32_t nice = getpriority(PRIO_PROCESS, 0);
+      uint32_t priority = 0;
+      uint64_t sliceNanoseconds = 100'000;
+      std::array<uint64_t, 2> deadlines = {};
+    } attributes;
+    if (sched_getscheduler(0) == SCHED_OTHER)
+      syscall(SYS_sched_setattr, 0, &attributes, 0);
+  }
+
   bool makeDeferredCalls() {
     std::unique_lock lock(mutex);
     std::vector<std::function<void()>> calls = std::exchange(deferred, {});
@@ -201,8 +220,10 @@ private:
   /// MPI cannot sleep until something arrives, and polling all the time would take a core from the
   /// kernels. One message is often followed by another, so the pauses start short.
   void pause(Clock::duration idle) {
-    if (idle < 50us)
-      return std::this_thread::yield();
+    // To yield would put this thread behind a kernel's whole time slice. One that sleeps goes
+    // first.
+    if (idle < 30us)
+      return;
     std::unique_lock lock(mutex);
     woken.wait_for(lock,
                    std::clamp<Clock::duration>(idle / 8, 20us, requests.empty() ? 1000us : 400us),
@@ -211,11 +232,18 @@ private:
 
   void run() {
     initialise();
+    askForShortSlices();
     started.set_value();
+    Clock::duration usualPoll = 1ms;
     for (Clock::time_point lastBusy = Clock::now(); !isClosing || !requests.empty();) {
       bool isBusy = makeDeferredCalls();
+      Clock::time_point start = Clock::now();
       isBusy = deliverPost() || isBusy;
-      if (endFlights() || isBusy)
+      isBusy = endFlights() || isBusy;
+      // A long message moves only while both ends poll, and all that shows is a slower poll.
+      Clock::duration poll = Clock::now() - start;
+      usualPoll = std::min(poll, usualPoll + 10ns);
+      if (isBusy || (!requests.empty() && poll > 2 * usualPoll + 4us))
         lastBusy = Clock::now();
       else
         pause(Clock::now() - lastBusy);
