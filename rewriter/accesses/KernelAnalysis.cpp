@@ -58,7 +58,9 @@ ReadOnlyVariables findVariables(const DeviceModule &module, const Function &kern
     if (touch.kind == abi::AccessKind::Read)
       continue;
     written.insert_range(touch.origin.objects);
-    writesAnywhere = writesAnywhere || touch.origin.foreign || !touch.address;
+    // An intrinsic, such as a barrier, writes nothing that its arguments do not lead to.
+    bool isOpaque = !touch.address && !isa<IntrinsicInst>(touch.instruction);
+    writesAnywhere = writesAnywhere || touch.origin.foreign || isOpaque;
   }
 
   constexpr unsigned constantSpace = 4;

@@ -54,7 +54,7 @@ void Ranks::admit(int rank, Member member) {
 }
 
 void Ranks::Speed::add(double expectedSeconds, double measuredSeconds) {
-  constexpr double memory = 0.9;
+  constexpr double memory = 0.98;
   expected = memory * expected + expectedSeconds;
   measured = memory * measured + measuredSeconds;
 }

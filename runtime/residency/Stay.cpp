@@ -127,8 +127,15 @@ bool hasLibraryBuffer(const std::ostream &stream) {
 
 /// A child has neither the GPU nor the ranks, and may read what the launches have written.
 void giveBackBeforeFork() {
-  if (StayState *stay = isForkedChild() ? nullptr : thisThread.stay)
-    failureOf([&] { giveBack(*stay, allMemory); });
+  if (isForkedChild() || !Residence::isActive() || thisThread.isInPerBlockCode)
+    return;
+  // The call itself has paused the Stay, and has spared what `fork` was not given.
+  failureOf([] {
+    Locked residence;
+    residence->disown(residence->ledger.claims().select(allMemory, [](const Claim &claim) {
+      return claim.adopter && claim.adopter->thread == &thisThread;
+    }));
+  });
 }
 
 } // namespace
@@ -185,6 +192,7 @@ Stay::Stay(const Site &site) : state(nullptr) {
     return;
   [[maybe_unused]] static const int watching = pthread_atfork(giveBackBeforeFork, nullptr, nullptr);
   state = new StayState{site, std::uncaught_exceptions()};
+  state->thread = &thisThread;
   if (!thisThread.stay)
     thisThread.stay = state;
   state->owner = thisThread.stay;

@@ -30,6 +30,8 @@ struct StayState {
   // The rest matters in an owner.
 
   ByteSet stackAllowed;
+  /// The ThisThread of the statement, if it is one of the program's.
+  const void *thread = nullptr;
   /// It may have lost some of these to other threads.
   ByteSet adopted;
   /// How many launches in a row have only worked on new data.

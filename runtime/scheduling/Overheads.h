@@ -25,4 +25,11 @@ inline constexpr double roundTrip = 20e-6;
 inline constexpr double perRemoteLaunch = 10e-6;
 inline constexpr double perMessage = 6e-6;
 
+/// What one end of some messages takes of a core, which polls for them and copies their bytes.
+constexpr double coreSecondsOfMessages(double count, double bytes) {
+  constexpr double perEnd = 30e-6;
+  constexpr double bytesPerSecond = 5e9;
+  return count * perEnd + bytes / bytesPerSecond;
+}
+
 } // namespace memcuda::scheduling

@@ -89,9 +89,8 @@ void Estimates::weigh() {
   }
 }
 
-double Estimates::workOf(NodeIndex node, std::span<const int> counts) const {
+double Estimates::workOf(NodeIndex node, std::span<const int> counts, double cores) const {
   const Cost *ofNode = &costs[node * actorCount()];
-  double cores = 0;
   double gpus = 0;
   double slowest = 0;
   for (ActorIndex actor = 0; actor < actorCount(); ++actor) {

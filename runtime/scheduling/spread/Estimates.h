@@ -21,7 +21,8 @@ public:
 
   /// The seconds of a node's cores and GPUs, and of its dispatcher, if it runs each actor `counts`
   /// times. The first is too low rather than too high, since it splits the work at will.
-  double workOf(NodeIndex node, std::span<const int> counts) const;
+  /// The cores have `cores` seconds of other work besides.
+  double workOf(NodeIndex node, std::span<const int> counts, double cores = 0) const;
   double dispatchingOf(NodeIndex node, std::span<const int> counts) const;
 
   /// Here stages stay home, as do actors that can run nowhere, and all on a cycle are stateful.

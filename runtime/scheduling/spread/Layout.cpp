@@ -62,6 +62,8 @@ void Tally::addEdge(const Edge &edge, const Itinerary &itinerary, int count) {
     const double bytes = static_cast<double>(edge.bytes) * count;
     source.sent += bytes;
     target.received += bytes;
+    source.messages += count;
+    target.messages += count;
     messages += count;
   };
   if (edge.to.empty())
@@ -92,7 +94,9 @@ void Tally::refresh() {
     const auto own =
         std::span(counts).subspan(index * estimates.actorCount(), estimates.actorCount());
     const double rate = estimates.cluster.nodes[index].networkBytesPerSecond;
-    const double work = estimates.workOf(index, own) / turns;
+    const double messaging = coreSecondsOfMessages(node.messages, node.sent + node.received) /
+                             estimates.cluster.nodes[index].cores;
+    const double work = estimates.workOf(index, own, messaging) / turns;
     const double sending = node.sent / rate / turns;
     const double receiving = node.received / rate / turns;
     const double thread =

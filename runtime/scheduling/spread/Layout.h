@@ -38,6 +38,7 @@ private:
   struct OfNode {
     double sent = 0;
     double received = 0;
+    int64_t messages = 0;
     /// Keeps an edge from counting twice.
     uint64_t mark = 0;
     bool isStale = false;

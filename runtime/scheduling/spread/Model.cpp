@@ -117,6 +117,9 @@ private:
     loads.nodes[from].sending += part * edge.bytes / cluster.nodes[from].networkBytesPerSecond;
     loads.nodes[to].receiving += part * edge.bytes / cluster.nodes[to].networkBytesPerSecond;
     loads.directing += part * perMessage;
+    for (NodeIndex end : {from, to})
+      loads.nodes[end].own.cpu +=
+          part * coreSecondsOfMessages(1, edge.bytes) / cluster.nodes[end].cores;
   }
 
   const Dataflow &flow;

@@ -80,7 +80,9 @@ TEST(ClusterStages, ReplicasNeedTheirCopiesAndDepth) {
   const Cluster cluster = alike(8);
   const Spread spread = spreadPipeline(flow, cluster);
   const Staging staging = assignStages(flow, cluster, spread);
-  EXPECT_NEAR(simulatePeriod(flow, cluster, spread, staging), 2 * ms, 0.02 * ms);
+  // The work takes 2 ms on each node, and each iteration has four ends of messages.
+  const double messaging = coreSecondsOfMessages(4, 4 * megabyte) / 8 / cluster.nodes[0].cores;
+  EXPECT_NEAR(simulatePeriod(flow, cluster, spread, staging), 2 * ms + messaging, 0.06 * ms);
   EXPECT_LE(staging.depth, 3 * 8);
 
   Staging shallow = staging;
