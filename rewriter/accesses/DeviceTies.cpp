@@ -22,15 +22,17 @@ bool anyGlobalIn(const Value *value, function_ref<bool(const GlobalValue &)> tes
          any_of(constant->operands(), [&](const Value *part) { return anyGlobalIn(part, test); });
 }
 
-bool isAddress(const Value *value) {
+bool leadsToGlobal(const Value *value, function_ref<bool(const GlobalValue &)> test) {
   SmallVector<const Value *> objects = {value};
   if (value->getType()->isPointerTy()) {
     objects.clear();
     getUnderlyingObjects(value, objects, /*LI=*/nullptr, /*MaxLookup=*/0);
   }
-  return any_of(objects, [](const Value *object) {
-    return anyGlobalIn(object, [](const GlobalValue &) { return true; });
-  });
+  return any_of(objects, [&](const Value *object) { return anyGlobalIn(object, test); });
+}
+
+bool isAddress(const Value *value) {
+  return leadsToGlobal(value, [](const GlobalValue &) { return true; });
 }
 
 bool holdsAddress(const GlobalValue &global) {
@@ -64,6 +66,20 @@ abi::Obstacle findDeviceTie(const Function &kernel) {
         return {"the address of a variable or a function", userLine(instruction)};
   }
   return {};
+}
+
+bool storesVariableAddress(const Function &kernel) {
+  auto isVariable = [](const GlobalValue &global) {
+    return isa<GlobalVariable>(global) && !global.hasPrivateLinkage();
+  };
+  auto outlasts = [](const Value *object) {
+    return !isa<AllocaInst>(object) && object->getType()->getPointerAddressSpace() != sharedSpace;
+  };
+  return any_of(instructions(kernel), [&](const Instruction &instruction) {
+    const auto *store = dyn_cast<StoreInst>(&instruction);
+    return store && outlasts(getUnderlyingObject(store->getPointerOperand(), /*MaxLookup=*/0)) &&
+           leadsToGlobal(store->getValueOperand(), isVariable);
+  });
 }
 
 } // namespace memcuda

@@ -92,6 +92,7 @@ abi::KernelTable analyseKernel(const DeviceModule &module, const DeviceKernel &k
   table.chunkObstacle = findBlockDependence(function, touches);
   table.shapeObstacle = table.chunkObstacle ? table.chunkObstacle : findShapeDependence(function);
   table.deviceTie = findDeviceTie(function);
+  table.storesVariableAddress = storesVariableAddress(function);
   table.effects = findEffects(function);
   table.hasHiddenWork = hasHiddenWork(function, touches);
   findStoreSizes(touches, table);

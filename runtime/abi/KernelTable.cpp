@@ -61,6 +61,11 @@ template <class Transfer> void walkSharing(KernelTable &kernel, Transfer &transf
     walk(access.fold, transfer);
 }
 
+template <class Transfer> void walkTies(KernelTable &kernel, Transfer &transfer) {
+  walk(kernel.deviceTie, transfer);
+  walk(kernel.storesVariableAddress, transfer);
+}
+
 } // namespace
 
 std::string encode(const UnitTable &table) {
@@ -79,7 +84,7 @@ std::string encode(const UnitTable &table) {
   for (KernelTable &kernel : copy.kernels)
     walk(kernel.shapeObstacle, append);
   for (KernelTable &kernel : copy.kernels)
-    walk(kernel.deviceTie, append);
+    walkTies(kernel, append);
   return bytes;
 }
 
@@ -108,7 +113,7 @@ UnitTable decode(std::string_view bytes) {
       walk(kernel.shapeObstacle, consume);
   if (!bytes.empty())
     for (KernelTable &kernel : table.kernels)
-      walk(kernel.deviceTie, consume);
+      walkTies(kernel, consume);
   return table;
 }
 

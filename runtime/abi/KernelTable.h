@@ -225,6 +225,8 @@ struct KernelTable {
   Obstacle shapeObstacle = {"code that was not analysed for this"};
   /// What keeps it from other GPUs and ranks, besides its effects and the variables that it writes.
   Obstacle deviceTie = {"code that was not analysed for this"};
+  /// Beside a real GPU, the CPU would store the address of its own copy.
+  bool storesVariableAddress = false;
 
   uint32_t argumentBytes() const {
     return parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes;

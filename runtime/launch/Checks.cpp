@@ -116,6 +116,8 @@ std::string obstacleToCpu(const Kernel &kernel) {
   if (gpuMode() == GpuMode::Cuda && std::ranges::any_of(table.usedVariables, isConfined))
     return "the kernel uses a managed variable or a function's static, which only the GPU can "
            "reach";
+  if (gpuMode() == GpuMode::Cuda && table.storesVariableAddress)
+    return "the kernel stores the address of a device variable";
   if (cudaHasEnded() && !table.usedVariables.empty())
     return "the kernel's variables were lost when CUDA shut down";
   return {};

@@ -85,6 +85,13 @@ void allowForDelays(Staging &staging, const Dataflow &flow, double period) {
     staging.copies[index] += flow.edges[index].isBuffer ? more : 0;
 }
 
+/// Whether the actors that have one place, and may have state there, have the same in both.
+bool keepsWholeActors(const Spread &before, const Spread &after) {
+  return std::ranges::equal(before.turns, after.turns, [](const auto &old, const auto &fresh) {
+    return old == fresh || (old.size() > 1 && fresh.size() > 1);
+  });
+}
+
 /// Whether the cluster still has all its places.
 bool fits(const Spread &spread, const Dataflow &flow, const Cluster &cluster) {
   if (spread.turns.size() != flow.actors.size())
@@ -101,10 +108,11 @@ bool fits(const Spread &spread, const Dataflow &flow, const Cluster &cluster) {
 
 } // namespace
 
-bool Balance::isDue(uint64_t iteration) {
+bool Balance::isDue(uint64_t iteration) const {
   // After 1, 4, 16, 64 and 256 iterations, and then regularly.
   bool isPowerOfFour = std::has_single_bit(iteration) && std::countr_zero(iteration) % 2 == 0;
-  return isPowerOfFour || (iteration > 0 && iteration % steadyInterval == 0);
+  return isPowerOfFour || (iteration > 0 && iteration % steadyInterval == 0) ||
+         (nextLook && secondsNow() > *nextLook);
 }
 
 bool Balance::isTimed(uint64_t iteration) {
@@ -181,7 +189,12 @@ std::optional<Staging> Balance::spreadOut(Actors &actors, const Buffers &buffers
         !spread::areWorthStarting(otherGpus, savingOver(lesser)))
       best = std::move(lesser);
   }
-  if (!fits(spread, wide, cluster) || periodOf(best) < margin * periodOf(spread))
+  // Among ranks that have their tables already, other turns cost nothing.
+  constexpr double slightly = 0.98;
+  bool staysAmongRanks = anyPlace(spread, isOnOtherRank) && anyPlace(best, isOnOtherRank) &&
+                         keepsWholeActors(spread, best);
+  if (!fits(spread, wide, cluster) ||
+      periodOf(best) < (staysAmongRanks ? slightly : margin) * periodOf(spread))
     spread = std::move(best);
   if (!anyPlace(spread, isOnOtherRank) && !anyPlace(spread, isOnOtherGpu))
     return std::nullopt;
@@ -195,9 +208,15 @@ std::optional<Staging> Balance::spreadOut(Actors &actors, const Buffers &buffers
 }
 
 bool Balance::update(Actors &actors, Buffers &buffers, Station *station, uint64_t iteration) {
+  double start = secondsNow();
   Dataflow flow = describe(actors, buffers, station);
   std::optional<Staging> spreadStaging = spreadOut(actors, buffers, station, iteration, flow);
   Staging staging = spreadStaging ? std::move(*spreadStaging) : divideAtHome(flow, actors);
+  // The slowest rank sets the pace. Planning may take a hundredth of the time.
+  constexpr double shortestInterval = 0.2;
+  nextLook.reset();
+  if (spreadStaging && anyPlace(spread, isOnOtherRank))
+    nextLook = start + std::max(shortestInterval, 100 * (secondsNow() - start));
   stageCount = staging.depth;
   for (Actor &actor : actors)
     actor.stage = staging.stages[actor.number];

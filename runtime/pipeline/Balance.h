@@ -9,7 +9,7 @@ namespace memcuda::pipeline {
 class Balance {
 public:
   /// Whether the partition should be made again before this iteration.
-  static bool isDue(uint64_t iteration);
+  bool isDue(uint64_t iteration) const;
   /// Whether its kernels should be timed one by one.
   static bool isTimed(uint64_t iteration);
   /// Says where the actor's task of that iteration runs.
@@ -34,6 +34,8 @@ private:
   /// What its numbers of GPUs mean on rank 0, from the second on.
   std::vector<int> otherGpus;
   unsigned stageCount = 1;
+  /// While other ranks have work: when to look at their speeds again.
+  std::optional<double> nextLook;
 };
 
 } // namespace memcuda::pipeline

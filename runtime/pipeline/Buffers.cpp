@@ -100,9 +100,11 @@ bool Buffers::multiply(size_t index, size_t copies) {
   return buffer.copies.size() > before;
 }
 
-void Buffers::beginIteration(uint64_t iteration) {
+/// However their number changes, the next copy is one that has rested long.
+void Buffers::beginIteration() {
   for (Buffer &buffer : buffers)
-    buffer.current = buffer.rotation == 0 ? 0 : 1 + iteration % buffer.rotation;
+    buffer.current =
+        buffer.rotation == 0 ? 0 : (buffer.current < buffer.rotation ? buffer.current + 1 : 1);
 }
 
 void Buffers::freeze(Buffer &buffer) {

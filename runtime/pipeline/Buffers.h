@@ -55,7 +55,7 @@ public:
   void confine(size_t buffer, ByteRange allocation);
   /// From the next iteration on. It gets fewer if memory is short. Returns whether it made any.
   bool multiply(size_t buffer, size_t copies);
-  void beginIteration(uint64_t iteration);
+  void beginIteration();
 
   /// Freezes those that share a byte with `bytes`.
   void freeze(const ByteSet &bytes);

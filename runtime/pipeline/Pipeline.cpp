@@ -71,11 +71,11 @@ void Pipeline::iterate() {
   ++iteration;
   if (iteration == warmUp || iteration == 0)
     steadySince = secondsNow();
-  if (Balance::isDue(iteration) && balance.update(actors, buffers, region.gpu(), iteration))
+  if (balance.isDue(iteration) && balance.update(actors, buffers, region.gpu(), iteration))
     region.setTransient(buffers.movedBytes());
   // Buffers hold the source back too, but a pipeline need not have any.
   await([&](const Flight &flight) { return flight.iteration + balance.depth() + 1 < iteration; });
-  buffers.beginIteration(iteration);
+  buffers.beginIteration();
 }
 
 void Pipeline::launch(const abi::Clauses &clauses, KernelCall call, SiteRecord &site) {
