@@ -33,9 +33,14 @@ inline __host__ __device__ float denoised(const float *padded, int pitch, int x,
   return sum / weights;
 }
 
+inline __host__ __device__ int clamped(int index, int count) {
+  int positive = index < 0 ? 0 : index;
+  return positive < count ? positive : count - 1;
+}
+
 inline __host__ __device__ float paddedPixel(const uint8_t *picture, int width, int height, int x,
                                              int y) {
-  return picture[min(max(y - border, 0), height - 1) * width + min(max(x - border, 0), width - 1)];
+  return picture[clamped(y - border, height) * width + clamped(x - border, width)];
 }
 
 __global__ void pad(const uint8_t *picture, float *padded, int width, int height) {
@@ -47,7 +52,7 @@ __global__ void pad(const uint8_t *picture, float *padded, int width, int height
 __global__ void denoise(const float *padded, uint8_t *clean, int width) {
   int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y;
   if (x < width)
-    clean[y * width + x] = static_cast<uint8_t>(denoised(padded, width + 2 * border, x, y) + 0.5f);
+    clean[y * width + x] = static_cast<uint8_t>(rintf(denoised(padded, width + 2 * border, x, y)));
 }
 
 /// Nothing here says where it runs.

@@ -60,9 +60,10 @@ private:
 } // namespace
 
 int main(int count, char **words) {
-  const int frames = count > 1 ? std::atoi(words[1]) : 24;
-  const int width = count > 3 ? std::atoi(words[2]) : 96;
-  const int height = count > 3 ? std::atoi(words[3]) : 64;
+  auto number = [&](int index, int usual) {
+    return index < count ? static_cast<int>(std::strtol(words[index], nullptr, 10)) : usual;
+  };
+  const int frames = number(1, 24), width = number(2, 96), height = number(3, 64);
   if (count == 3 || count > 4 || frames < 2 || std::min(width, height) < 1 ||
       std::max(width, height) > 16384) {
     std::fputs("usage: denoise [FRAMES [WIDTH HEIGHT]]\n", stderr);

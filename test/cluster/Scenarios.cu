@@ -11,7 +11,7 @@
 namespace {
 
 struct Greeting {
-  Greeting() { std::puts("constructed"), std::fputs("a remark\n", stderr); }
+  Greeting() noexcept { std::puts("constructed"), std::fputs("a remark\n", stderr); }
   ~Greeting() { std::puts("destroyed"); }
 } greeting;
 

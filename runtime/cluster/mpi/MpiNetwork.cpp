@@ -24,6 +24,7 @@ using Clock = std::chrono::steady_clock;
 
 /// MPI counts in an int, and a rank that copies a longer piece at once would seem to be silent.
 constexpr size_t longestPiece = 64 << 20;
+constexpr size_t shortTransfer = 128 << 10;
 constexpr int postTag = 0;
 
 class MpiNetwork : public Network {
@@ -52,11 +53,11 @@ public:
   }
 
   void send(int to, uint64_t label, Pieces pieces, Done done) override {
-    transfer(MPI_Isend, to, label, std::move(pieces), std::move(done));
+    transfer(MPI_Issend, MPI_Isend, to, label, std::move(pieces), std::move(done));
   }
 
   void receive(int from, uint64_t label, Pieces pieces, Done done) override {
-    transfer(MPI_Irecv, from, label, std::move(pieces), std::move(done));
+    transfer(MPI_Irecv, MPI_Irecv, from, label, std::move(pieces), std::move(done));
   }
 
   void close() override {
@@ -102,10 +103,18 @@ private:
 
   /// Messages with one tag arrive in order, so the pieces need no numbers.
   template <class Start>
-  void transfer(Start start, int peer, uint64_t label, Pieces pieces, Done done) {
+  void transfer(Start meet, Start start, int peer, uint64_t label, Pieces pieces, Done done) {
     defer([=, this, pieces = std::move(pieces), done = std::move(done)] {
-      Completion completion = whenAllOver(done);
       int tag = 1 + static_cast<int>(label % highestTag);
+      size_t total = 0;
+      for (std::span<std::byte> piece : pieces)
+        total += piece.size();
+      Completion completion = whenAllOver(done);
+      // An empty message that ends when the two ends meet tells both that the bytes are moving.
+      if (total > shortTransfer)
+        check(meet(nullptr, 0, MPI_BYTE, peer, tag, MPI_COMM_WORLD,
+                   &track(peer, whenAllOver([=, this] { hurry(completion, total); }))),
+              peer);
       for (std::span<std::byte> rest : pieces) {
         while (!rest.empty()) {
           size_t bytes = std::min(rest.size(), longestPiece);
@@ -116,6 +125,20 @@ private:
         }
       }
     });
+  }
+
+  /// A long transfer moves only while both ends poll. A slow network's buffers bridge the pauses.
+  void hurry(const Completion &transfer, size_t bytes) {
+    constexpr auto perByte = 1ns;
+    constexpr auto otherEndsPause = 200us;
+    Clock::time_point from = moving.empty() ? Clock::now() + otherEndsPause : hurryUntil;
+    hurryUntil = std::max(from, Clock::now()) + static_cast<int64_t>(bytes) * perByte;
+    moving.push_back(transfer);
+  }
+
+  bool isInHurry() {
+    std::erase_if(moving, [](const std::weak_ptr<void> &transfer) { return transfer.expired(); });
+    return !moving.empty() && Clock::now() < hurryUntil;
   }
 
   void check(int status, int peer) {
@@ -218,32 +241,29 @@ private:
   }
 
   /// MPI cannot sleep until something arrives, and polling all the time would take a core from the
-  /// kernels. One message is often followed by another, so the pauses start short.
+  /// kernels. One message is often followed by another, so the pauses start short. To yield would
+  /// put this thread behind a kernel's whole time slice, where one that sleeps goes first.
   void pause(Clock::duration idle) {
-    // To yield would put this thread behind a kernel's whole time slice. One that sleeps goes
-    // first.
-    if (idle < 30us)
-      return;
     std::unique_lock lock(mutex);
-    woken.wait_for(lock,
-                   std::clamp<Clock::duration>(idle / 8, 20us, requests.empty() ? 1000us : 400us),
+    woken.wait_for(lock, std::clamp<Clock::duration>(idle / 2, 40us, longestPause),
                    [&] { return !deferred.empty(); });
+  }
+
+  /// Waking takes some 20 µs of a core, which a rank with many can afford more often.
+  static Clock::duration findLongestPause() {
+    cpu_set_t cores;
+    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+    return std::clamp<Clock::duration>(2000us / count, 100us, 1000us);
   }
 
   void run() {
     initialise();
     askForShortSlices();
     started.set_value();
-    Clock::duration usualPoll = 1ms;
     for (Clock::time_point lastBusy = Clock::now(); !isClosing || !requests.empty();) {
       bool isBusy = makeDeferredCalls();
-      Clock::time_point start = Clock::now();
       isBusy = deliverPost() || isBusy;
-      isBusy = endFlights() || isBusy;
-      // A long message moves only while both ends poll, and all that shows is a slower poll.
-      Clock::duration poll = Clock::now() - start;
-      usualPoll = std::min(poll, usualPoll + 10ns);
-      if (isBusy || (!requests.empty() && poll > 2 * usualPoll + 4us))
+      if (endFlights() || isBusy || isInHurry())
         lastBusy = Clock::now();
       else
         pause(Clock::now() - lastBusy);
@@ -269,6 +289,10 @@ private:
   std::vector<int> indices;
   std::vector<MPI_Status> statuses;
   bool isClosing = false;
+  /// Long transfers whose ends have met, and when they should be over.
+  std::vector<std::weak_ptr<void>> moving;
+  Clock::time_point hurryUntil;
+  const Clock::duration longestPause = findLongestPause();
 
   std::thread thread;
 };
