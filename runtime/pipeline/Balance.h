@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/pipeline/Actor.h"
+#include "runtime/pipeline/Spreading.h"
 #include "runtime/scheduling/Dataflow.h"
 
 namespace memcuda::pipeline {
@@ -24,18 +25,10 @@ public:
 
 private:
   scheduling::Staging divideAtHome(const scheduling::Dataflow &flow, Actors &actors);
-  /// Nothing if all of the pipeline is best left to the cores and the current GPU.
-  std::optional<scheduling::Staging> spreadOut(Actors &actors, const Buffers &buffers,
-                                               Station *station, uint64_t iteration,
-                                               const scheduling::Dataflow &flow);
 
   scheduling::Shares shares;
-  scheduling::Spread spread;
-  /// What its numbers of GPUs mean on rank 0, from the second on.
-  std::vector<int> otherGpus;
+  Spreading spreading;
   unsigned stageCount = 1;
-  /// While other ranks have work: when to look at their speeds again.
-  std::optional<double> nextLook;
 };
 
 } // namespace memcuda::pipeline
