@@ -232,17 +232,23 @@ bool Dispatcher::startOnRank(Task &task) {
 void Dispatcher::fetchAhead(Task &task) {
   auto isMakingInput = [&](TaskId id) {
     const Task *earlier = graph.find(id);
-    bool isWithRanks = task.rank != 0 && earlier && earlier->route == Route::Remote &&
-                       earlier->state == State::Running;
-    return earlier && !isWithRanks &&
-           earlier->what->order.writes.intersects(task.what->effects.needed);
+    if (!earlier || earlier->route == Route::Stage)
+      return false;
+    bool isWithRanks =
+        task.rank != 0 && earlier->route == Route::Remote && earlier->state == State::Running;
+    return !isWithRanks && earlier->what->order.writes.intersects(task.what->effects.needed);
   };
   if (sides.isEmpty() || task.deliveries > 0 || !residency::holdsAnything() ||
       std::ranges::any_of(task.awaited, isMakingInput))
     return;
   ++task.deliveries;
   trace::OnBehalf working(task.origin);
-  const ByteSet &needed = task.what->effects.needed;
+  // What a stage is yet to write will be at home. Waiting for it would cost a sink that keeps a
+  // variable a round trip for each iteration.
+  ByteSet needed = task.what->effects.needed;
+  for (TaskId id : task.awaited)
+    if (const Task *earlier = graph.find(id); earlier && earlier->route == Route::Stage)
+      needed -= earlier->what->order.writes;
   tryTransfer([&] { task.rank == 0 ? sides.fetch(needed) : sides.fetchFromGpus(needed); });
 }
 

@@ -202,14 +202,15 @@ static void stopsAfterEarlierIterations(int where) {
   EXPECT(where == 4 || allAre(totals.data(), triangle(20)));
 }
 
+/// Without shared pages: MPI touches more of its fixed segments as messages pile up.
 static long residentKiB() {
-  long pages = 0, resident = 0;
-  std::ifstream("/proc/self/statm") >> pages >> resident;
-  return resident * static_cast<long>(pageBytes) / 1024;
+  long pages = 0, resident = 0, shared = 0;
+  std::ifstream("/proc/self/statm") >> pages >> resident >> shared;
+  return (resident - shared) * static_cast<long>(pageBytes) / 1024;
 }
 
 static void memoryStaysFlat() {
-  const int many = isSpread() ? 20'000 : 100'000, small = 256;
+  constexpr int many = 100'000, small = 256;
   std::vector<int> raw(small), middle(small), result(small);
   long early = 0, late = 0, sum = 0;
 #pragma memcuda pipeline buffer(raw, middle, result)
@@ -228,7 +229,8 @@ static void memoryStaysFlat() {
     sum += result[small - 1];
   }
   std::printf("resident: %ld KiB, then %ld KiB\n", early, late);
-  EXPECT(sum == many && late < early + 4096);
+  // MPI's pools grow to the longest backlog that they have seen.
+  EXPECT(sum == many && late < early + (isSpread() ? 8192 : 4096));
 }
 
 static std::vector<int> atExit;
