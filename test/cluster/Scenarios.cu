@@ -26,6 +26,15 @@ __global__ void addOne(unsigned char *bytes, size_t count) {
     ++bytes[i];
 }
 
+__device__ unsigned fibonacci(unsigned index) {
+  return index < 2 ? index : fibonacci(index - 1) + fibonacci(index - 2);
+}
+
+/// The recursion keeps it on rank 0.
+__global__ void addAtHome(const unsigned *in, unsigned *out, unsigned index) {
+  out[globalX()] = in[globalX()] + fibonacci(index);
+}
+
 /// mpirun has started all ranks, so they are its children.
 pid_t processOfRank(int rank) {
   std::string parent = std::to_string(getppid());
@@ -85,6 +94,28 @@ void writeBeforeUpdate() {
   EXPECT(matches(arrays, 5 * count, [](int i) { return i < count ? unsigned(i) : stirred(1, 1); }));
 }
 
+/// Rank 0 plans the readers first, since they follow a short task and the second a long one. Only
+/// through another rank do they depend on the second.
+void dependThroughAnotherRank() {
+  constexpr int count = 1 << 14, block = 128, readers = 100, rounds = 2000;
+  std::vector<unsigned> values(count, 1), out(readers * block);
+#pragma memcuda tasks
+  {
+#pragma memcuda launch
+    stir<<<count / block, block>>>(values.data(), values.data(), count, rounds);
+#pragma memcuda launch
+    addAtHome<<<1, block>>>(values.data(), values.data(), 5);
+#pragma memcuda launch
+    stir<<<count / block, block>>>(values.data(), values.data(), count, rounds / 10);
+    for (int at = 0; at < readers * block; at += block) {
+#pragma memcuda launch
+      addAtHome<<<1, block>>>(values.data(), &out[at], 5);
+    }
+  }
+  unsigned expected = stirred(stirred(1, rounds) + 5, rounds / 10) + 5;
+  EXPECT(matches(out, readers * block, [&](int) { return expected; }));
+}
+
 void readInForkedChild() {
   std::vector<unsigned> values(1 << 16, 1);
   for (int step = 0; step < 2; ++step) {
@@ -132,6 +163,7 @@ int main(int count, char **words) {
       {"_exit", [] { stirFrames(8, 1000, 1), _exit(0); }},
       {"quick_exit", [] { stirFrames(8, 1000, 1), std::quick_exit(0); }},
       {"late-update", writeBeforeUpdate},
+      {"detour", dependThroughAnotherRank},
       {"fork", readInForkedChild},
       {"kill", [&] { signalRank(number, SIGKILL); }},
       {"freeze", [&] { signalRank(number, SIGSTOP); }},
